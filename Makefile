@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := controller informers kubeapi metrics reconcilers
+
+.PHONY: setup lint format test demo clean
+
+setup: .venv/installed build/links/trimtab
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# mypy and editors cannot follow setuptools' package-dir mapping, so they get the layout as links.
+build/links/trimtab:
+	mkdir -p $@
+	for package in $(PACKAGES); do ln -s ../../../$$package $@/$$package; done
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: setup
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+demo: setup
+	$(BIN)/trimtab dev --once
+
+clean:
+	rm -rf .venv build dist *.egg-info

@@ -1,0 +1,51 @@
+"""The `trimtab` command. Each subcommand is a module that is imported only when it runs, so that start-up is lean."""
+
+import importlib
+from typing import Any
+
+import click
+
+# The module of each name has a click command called `command`.
+_COMMANDS = {
+    "run": "Run reconcilers against a cluster.",
+    "dev": "Try reconcilers on a private control plane.",
+    "why": "Explain an object's last runs in a running controller.",
+    "new": "Start an operator project.",
+    "models": "Print typed models for CRDs.",
+    "manifests": "Print CRDs or RBAC rules.",
+    "envtest": "Fetch the control plane's binaries.",
+}
+
+
+class _Trimtab(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from trimtab.kubeapi.errors import ConfigError
+
+        try:
+            return super().invoke(ctx)
+        except ConfigError as error:
+            raise click.ClickException(printable(str(error))) from None
+
+
+def printable(text: str) -> str:
+    """The text on one line, with control characters spelt out so that it cannot drive a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+@click.group(cls=_Trimtab, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="trimtab", message="trimtab %(version)s")
+def main() -> None:
+    """A Kubernetes controller runtime for asyncio."""

@@ -1,0 +1,1 @@
+"""Test reconcilers on a real API server."""

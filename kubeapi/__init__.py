@@ -1,0 +1,57 @@
+"""The Kubernetes API: models, selectors, quantities, errors and the REST client."""
+
+from msgspec import field
+
+from trimtab.kubeapi.codec import from_dict, to_dict
+from trimtab.kubeapi.conditions import Condition, find_condition, remove_condition, set_condition
+from trimtab.kubeapi.errors import (
+    AlreadyExists,
+    ApiError,
+    ConfigError,
+    Conflict,
+    DecodeError,
+    Forbidden,
+    Invalid,
+    KindNotServed,
+    NotFound,
+    Unreachable,
+)
+from trimtab.kubeapi.meta import LabelSelector, LabelSelectorRequirement, ObjectMeta, OwnerReference
+from trimtab.kubeapi.model import Model
+from trimtab.kubeapi.quantity import Quantity, QuantityError
+from trimtab.kubeapi.resources import Column, Key, Resource, Unstructured, resource
+from trimtab.kubeapi.selectors import Selector, SelectorError
+
+__all__ = [
+    "AlreadyExists",
+    "ApiError",
+    "Column",
+    "Condition",
+    "ConfigError",
+    "Conflict",
+    "DecodeError",
+    "Forbidden",
+    "Invalid",
+    "Key",
+    "KindNotServed",
+    "LabelSelector",
+    "LabelSelectorRequirement",
+    "Model",
+    "NotFound",
+    "ObjectMeta",
+    "OwnerReference",
+    "Quantity",
+    "QuantityError",
+    "Resource",
+    "Selector",
+    "SelectorError",
+    "Unreachable",
+    "Unstructured",
+    "field",
+    "find_condition",
+    "from_dict",
+    "remove_condition",
+    "resource",
+    "set_condition",
+    "to_dict",
+]

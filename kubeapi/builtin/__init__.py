@@ -1,0 +1,1 @@
+"""Models of the built-in kinds, one module for each API group and version."""

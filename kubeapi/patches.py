@@ -1,0 +1,81 @@
+"""JSON merge patches (RFC 7386), and the changes in them as people read them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+
+def merge_patch(stored: Mapping[str, Any], desired: Mapping[str, Any]) -> dict[str, Any]:
+    """The smallest merge patch from `stored` to `desired`. Null is the same as absent."""
+    patch: dict[str, Any] = {key: None for key, old in stored.items() if old is not None and desired.get(key) is None}
+    for key, new in desired.items():
+        old = stored.get(key)
+        if new is old or new is None:
+            continue
+        if isinstance(new, dict) and isinstance(old, dict):
+            if inner := merge_patch(old, new):
+                patch[key] = inner
+        elif not same_json(old, new):
+            patch[key] = new
+    return patch
+
+
+def apply_merge_patch(stored: Any, patch: Any) -> Any:
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(stored) if isinstance(stored, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = apply_merge_patch(result.get(key), value)
+    return result
+
+
+def same_json(left: Any, right: Any) -> bool:
+    """Equality, except that `true` is not `1`."""
+    if left != right:
+        return False
+    if isinstance(left, dict):
+        return all(value is right[key] or same_json(value, right[key]) for key, value in left.items())
+    if isinstance(left, list):
+        return all(map(same_json, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
+class Change(NamedTuple):
+    path: str
+    old: Any
+    new: Any
+
+
+_KEPT_BY_SERVER = frozenset(
+    f"metadata.{name}" for name in ("resourceVersion", "generation", "managedFields", "uid", "creationTimestamp")
+)
+_SECRET_CONTENT = ("data", "stringData", "metadata.annotations")
+
+
+def changes(old: Mapping[str, Any] | None, new: Mapping[str, Any] | None) -> list[Change]:
+    """The fields in which two states of an object differ. A Secret's content shows as `(hidden)`."""
+    found = list(_changes(old or {}, new or {}, ""))
+    if not any(state and state.get("kind") == "Secret" and state.get("apiVersion") == "v1" for state in (old, new)):
+        return found
+    return [
+        Change(change.path, *(value if value is None else "(hidden)" for value in change[1:]))
+        if change.path.startswith(_SECRET_CONTENT)
+        else change
+        for change in found
+    ]
+
+
+def _changes(old: Any, new: Any, path: str) -> Iterator[Change]:
+    if path in _KEPT_BY_SERVER or same_json(old, new):
+        return
+    if isinstance(old, Mapping | None) and isinstance(new, Mapping | None) and (old or new):
+        old, new = old or {}, new or {}
+        for key in sorted({*old, *new}):
+            yield from _changes(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for position, pair in enumerate(zip(old, new, strict=True)):
+            yield from _changes(*pair, f"{path}[{position}]")
+    else:
+        yield Change(path, old, new)

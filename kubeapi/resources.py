@@ -1,0 +1,147 @@
+"""Top-level API objects, and the `@resource` decorator that ties a class to its kind."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from msgspec import field
+
+from trimtab.kubeapi.meta import ObjectMeta
+from trimtab.kubeapi.model import Model
+
+
+class Resource(Model):
+    """A top-level object. Its `apiVersion` and `kind` come from `@resource`."""
+
+    metadata: ObjectMeta = field(default_factory=ObjectMeta)
+
+
+class Unstructured(dict[str, Any]):
+    """A top-level object as a plain mapping, for kinds that have no model. Subclass it under `@resource`."""
+
+
+Object = Resource | Unstructured
+ObjectT = TypeVar("ObjectT", bound=Object)
+
+
+class Key(NamedTuple):
+    """An object's identity within its kind. The namespace of a cluster-scoped object is empty."""
+
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of `kubectl get`, in a generated CRD."""
+
+    name: str
+    json_path: str
+    type: Literal["string", "integer", "number", "boolean", "date"] = "string"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What `@resource` was told. A running controller takes plural and scope from the server's discovery instead."""
+
+    api_version: str
+    name: str
+    plural: str
+    namespaced: bool = True
+    external: bool = False
+    columns: tuple[Column, ...] = ()
+    short_names: tuple[str, ...] = ()
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    @property
+    def is_secret(self) -> bool:
+        return self.name == "Secret" and self.api_version == "v1"
+
+
+API_VERSION = re.compile(r"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z]([-a-z0-9]*[a-z0-9])?")
+
+
+def resource(
+    api_version: str,
+    *,
+    kind: str | None = None,
+    plural: str | None = None,
+    scope: Literal["Namespaced", "Cluster"] = "Namespaced",
+    external: bool = False,
+    columns: Sequence[Column] = (),
+    short_names: Sequence[str] = (),
+) -> Callable[[type[ObjectT]], type[ObjectT]]:
+    """Tie a `Resource` or `Unstructured` class to a kind. Kind and plural follow from the class name unless given.
+
+    `external=True` says that another project defines the CRD, so the model may be partial.
+    """
+    if not isinstance(api_version, str) or not API_VERSION.fullmatch(api_version):
+        raise ValueError(f"@resource needs an API version such as 'example.com/v1', not {api_version!r}")
+    if scope not in ("Namespaced", "Cluster"):
+        raise ValueError(f"@resource: scope must be 'Namespaced' or 'Cluster', not {scope!r}")
+
+    def decorate(cls: type[ObjectT]) -> type[ObjectT]:
+        if not issubclass(cls, Resource | Unstructured):
+            raise TypeError(f"{cls.__name__} is under @resource, so it must derive from Resource or Unstructured")
+        name = kind or cls.__name__
+        declared = Kind(
+            api_version,
+            name,
+            plural or plural_of(name),
+            namespaced=scope == "Namespaced",
+            external=external or issubclass(cls, Unstructured),
+            columns=tuple(columns),
+            short_names=tuple(short_names),
+        )
+        type.__setattr__(cls, "__kind__", declared)
+        if declared.is_secret:
+            type.__setattr__(cls, "__repr__", _secret_repr)
+            type.__setattr__(cls, "__rich_repr__", lambda secret: [str(key_of(secret))])
+        return cls
+
+    return decorate
+
+
+def _secret_repr(secret: Object) -> str:
+    return f"<Secret {key_of(secret)}, content hidden>"
+
+
+def plural_of(kind: str) -> str:
+    name = kind.lower()
+    if name.endswith(("s", "x", "ch", "sh")):
+        return name + "es"
+    if name.endswith("y") and name[-2:-1] not in "aeiou":
+        return name[:-1] + "ies"
+    return name + "s"
+
+
+def kind_of(subject: type[Object] | Resource | Mapping[str, Any]) -> Kind:
+    """The kind of a class under `@resource`, of its instance, or of a mapping with `apiVersion` and `kind`."""
+    declared: Kind | None = getattr(subject, "__kind__", None)
+    if declared is not None:
+        return declared
+    if not isinstance(subject, Mapping):
+        name = getattr(subject, "__name__", type(subject).__name__)
+        raise TypeError(f'{name} is no Kubernetes kind: put @resource("group/version") on its class')
+    api_version, kind = subject.get("apiVersion"), subject.get("kind")
+    if not (isinstance(api_version, str) and API_VERSION.fullmatch(api_version) and isinstance(kind, str) and kind):
+        raise ValueError("an object given as a mapping needs `apiVersion` (such as apps/v1) and `kind`")
+    return Kind(api_version, kind, plural_of(kind), external=True)
+
+
+def key_of(obj: Resource | Mapping[str, Any]) -> Key:
+    if isinstance(obj, Resource):
+        return Key(obj.metadata.namespace, obj.metadata.name)
+    metadata = obj.get("metadata") or {}
+    return Key(metadata.get("namespace") or "", metadata.get("name") or "")

@@ -1,0 +1,1 @@
+"""The bundled reconcilers, one plug-in in each package."""
