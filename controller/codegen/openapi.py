@@ -1,0 +1,76 @@
+"""The kinds that an API server describes under `/openapi/v3`."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from msgspec import field
+
+from trimtab.controller.codegen.schema import GroupVersionKind, KindSchema, Schema
+from trimtab.kubeapi import ConfigError
+from trimtab.kubeapi.resources import Kind, plural_of
+
+_RESOURCE_PATH = re.compile(
+    r"/(?:api|apis/[^/]+)/[^/]+(?P<namespace>/namespaces/\{namespace\})?"
+    r"/(?P<plural>[^/]+)(?:/\{name\}(?P<subresource>/[^/]+)?)?"
+)
+
+
+class _Operation(msgspec.Struct):
+    kind: GroupVersionKind | None = field(default=None, name="x-kubernetes-group-version-kind")
+
+
+class _Path(msgspec.Struct):
+    get: _Operation | None = None
+    post: _Operation | None = None
+
+
+class _Components(msgspec.Struct):
+    schemas: dict[str, Schema] = {}
+
+
+class _Document(msgspec.Struct):
+    paths: dict[str, _Path]
+    components: _Components
+
+
+class OpenApi:
+    """The documents of one or more API groups, taken together."""
+
+    def __init__(self, documents: Iterable[bytes]) -> None:
+        self.schemas: dict[str, Schema] = {}
+        self._paths: dict[str, _Path] = {}
+        for raw in documents:
+            try:
+                document = msgspec.json.decode(raw, type=_Document)
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                raise ConfigError(f"the server's OpenAPI is unreadable: {error}. Give the CRD's file instead") from None
+            self.schemas |= document.components.schemas
+            self._paths |= document.paths
+
+    def kinds(self, api_version: str) -> list[KindSchema]:
+        """The kinds of an API version by name, including those that only a subresource serves, such as Scale."""
+        served = dict(self._served(api_version, subresources=True)) | dict(self._served(api_version))
+        found = [
+            KindSchema(served[declared], schema, component)
+            for component, schema in self.schemas.items()
+            for declared in schema.kinds
+            if declared in served
+        ]
+        return sorted(found, key=lambda entry: entry.kind.name)
+
+    def _served(self, api_version: str, *, subresources: bool = False) -> Iterator[tuple[GroupVersionKind, Kind]]:
+        # A namespaced kind also has a path for all namespaces, so the namespaced paths come last, and win.
+        for path in sorted(self._paths, key=lambda path: "{namespace}" in path):
+            match = _RESOURCE_PATH.fullmatch(path)
+            operation = self._paths[path].get or self._paths[path].post
+            declared = operation.kind if operation else None
+            if not (match and declared and declared.api_version == api_version):
+                continue
+            if bool(match["subresource"]) == subresources:
+                plural = plural_of(declared.kind) if subresources else match["plural"]
+                yield declared, Kind(api_version, declared.kind, plural, namespaced=bool(match["namespace"]))
+
+
+def document_path(api_version: str) -> str:
+    return f"/openapi/v3/{'apis' if '/' in api_version else 'api'}/{api_version}"
