@@ -4,6 +4,7 @@ from msgspec import field
 
 from trimtab.kubeapi.codec import from_dict, to_dict
 from trimtab.kubeapi.conditions import Condition, find_condition, remove_condition, set_condition
+from trimtab.kubeapi.documents import YamlError, yaml_events
 from trimtab.kubeapi.errors import (
     AlreadyExists,
     ApiError,
@@ -47,6 +48,7 @@ __all__ = [
     "SelectorError",
     "Unreachable",
     "Unstructured",
+    "YamlError",
     "field",
     "find_condition",
     "from_dict",
@@ -54,4 +56,5 @@ __all__ = [
     "resource",
     "set_condition",
     "to_dict",
+    "yaml_events",
 ]
