@@ -1,0 +1,1 @@
+"""Manifests: reading and writing their files, and generating them from models."""

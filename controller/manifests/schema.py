@@ -1,0 +1,244 @@
+"""A model as the structural OpenAPI schema of a CRD.
+
+A schema cannot refer to itself, so where a model recurs the server keeps the object without checking it. The length of
+`bytes` and the keys of a map are checked only by the model. `Meta(extra_json_schema=…)` is passed through as it is.
+"""
+
+import re
+import typing
+from collections.abc import Iterator, Sequence
+from datetime import date
+from inspect import cleandoc
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import inspect
+
+from trimtab.kubeapi import Condition, ConfigError, Model, Quantity, Resource, quantity
+from trimtab.kubeapi.codec import Json, to_wire
+
+PRESERVE_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
+
+_INT_OR_STRING = "x-kubernetes-int-or-string"
+_QUANTITY = r"^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[eE][+-]?[0-9]{1,2}|[numkMGTPE])?$"
+_STRING_FORMATS: dict[type, str] = {
+    inspect.BytesType: "byte",
+    inspect.DateTimeType: "date-time",
+    inspect.DateType: "date",
+    inspect.UUIDType: "uuid",
+}
+# Look-arounds, back-references and \Z, where no backslash escapes them.
+_NOT_IN_GO = re.compile(r"(?<!\\)(\\\\)*(\(\?(<?[=!]|P=)|\\[1-9Z])")
+_SUPPORTED = "str, int, float, bool, bytes, datetime, Quantity, Literal, Enum, a Model, list, dict[str, ...] or Any"
+
+
+class _Place(NamedTuple):
+    """A field, and the models that lead to it."""
+
+    models: tuple[type, ...]
+    field: str
+
+    def error(self, problem: str) -> ConfigError:
+        return ConfigError(f"no CRD can be made from {self.models[-1].__name__}.{self.field}: {problem}")
+
+
+def schema_for(model: type[Resource]) -> Json:
+    """The `openAPIV3Schema` of a kind. It raises ConfigError for a field that a CRD cannot describe."""
+    schema = _object(typing.cast(inspect.StructType, _inspect(model, _Place((model,), ""))), ())
+    properties = schema["properties"]
+    properties["metadata"] = {"type": "object"}  # the server's own business
+    if "status" in schema.get("required", ()):
+        raise _Place((model,), "status").error(
+            "a new object has no status. Give it a default: field(default_factory=...)"
+        )
+    properties.get("status", {}).pop("default", None)
+    return schema
+
+
+def _inspect(annotation: Any, place: _Place, seen: frozenset[type] = frozenset()) -> inspect.Type:
+    try:
+        return inspect.type_info(annotation)
+    except NameError as error:
+        name = getattr(annotation, "__name__", place.models[-1].__name__)
+        raise ConfigError(f"no CRD can be made from {name}: {error}. Define it at the top of its module") from None
+    except TypeError as error:
+        # msgspec does not say which field it means.
+        for model in set(_models_in(annotation)) - seen:
+            for field in msgspec.structs.fields(model):
+                _inspect(field.type, _Place((model,), field.name), seen | {model})
+        if any(model in seen for model in _models_in(annotation)):
+            return inspect.AnyType()  # a recursive field fails for the sake of another
+        raise place.error(f"{error}. Use {_SUPPORTED}") from None
+
+
+def _models_in(annotation: Any) -> Iterator[type[Model]]:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _models_in(argument)
+
+
+def _schema(info: inspect.Type, place: _Place) -> Json:
+    match info:
+        case inspect.Metadata():
+            extra = dict(info.extra_json_schema or {})
+            if examples := extra.pop("examples", None):
+                extra["example"] = to_wire(examples[0])
+            return _schema(info.type, place) | extra
+        case inspect.UnionType():
+            return _union(info.types, place)
+        case inspect.StructType() if issubclass(typing.get_origin(info.cls) or info.cls, Model):
+            return _object(info, place.models)
+        case inspect.CollectionType():
+            return _array(info, place)
+        case inspect.DictType():
+            return _map(info, place)
+        case inspect.AnyType():
+            return {PRESERVE_UNKNOWN: True, "nullable": True}
+    return _scalar(info, place)
+
+
+def _scalar(info: inspect.Type, place: _Place) -> Json:
+    match info:
+        case inspect.BoolType():
+            return {"type": "boolean"}
+        case inspect.IntType():
+            return {"type": "integer", "format": "int64", **_bounds(info)}
+        case inspect.FloatType():
+            return {"type": "number", **_bounds(info)}
+        case inspect.StrType():
+            if _NOT_IN_GO.search(info.pattern or ""):
+                raise place.error(r"Go's patterns have no look-around, back-reference or \Z. Write the pattern without")
+            return _given(type="string", minLength=info.min_length, maxLength=info.max_length, pattern=info.pattern)
+        case inspect.LiteralType():
+            return _choice(info.values, place)
+        case inspect.EnumType():
+            return _choice([member.value for member in info.cls], place) | _description(info.cls)
+        case inspect.CustomType() if info.cls is Quantity:
+            return _int_or_string() | {"pattern": _QUANTITY, "maxLength": quantity.MAX_LENGTH}
+    if string_format := _STRING_FORMATS.get(type(info)):
+        return {"type": "string", "format": string_format}
+    name = info.cls.__name__ if hasattr(info, "cls") else type(info).__name__.removesuffix("Type").lower()
+    raise place.error(f"the type {name} has no schema. Use {_SUPPORTED}")
+
+
+def _given(**keywords: Any) -> Json:
+    return {keyword: value for keyword, value in keywords.items() if value is not None}
+
+
+def _description(cls: type) -> Json:
+    return {"description": cleandoc(cls.__doc__)} if cls.__doc__ else {}
+
+
+def _int_or_string() -> Json:
+    return {_INT_OR_STRING: True, "anyOf": [{"type": "integer"}, {"type": "string"}]}
+
+
+def _bounds(info: inspect.IntType | inspect.FloatType) -> Json:
+    bounds = _given(minimum=info.ge, maximum=info.le, multipleOf=info.multiple_of)
+    if info.gt is not None:
+        bounds |= {"minimum": info.gt, "exclusiveMinimum": True}
+    if info.lt is not None:
+        bounds |= {"maximum": info.lt, "exclusiveMaximum": True}
+    return bounds
+
+
+def _choice(values: Sequence[Any], place: _Place) -> Json:
+    types = {type(value) for value in values if value is not None}
+    schema = _given(enum=list(values), nullable=True if None in values else None)
+    if types == {int, str}:
+        return _int_or_string() | schema
+    for python_type, name in ((str, "string"), (int, "integer"), (bool, "boolean")):
+        if types == {python_type}:
+            return {"type": name} | schema
+    raise place.error("its choices are of mixed or unsupported types. Make them strings or integers")
+
+
+def _union(members: Sequence[inspect.Type], place: _Place) -> Json:
+    options = [_schema(member, place) for member in members if not isinstance(member, inspect.NoneType)]
+    by_type = {option.get("type"): option for option in options}
+    if len(options) == 1:
+        schema = options[0]
+    elif all("enum" in option for option in options):
+        schema = _choice([value for option in options for value in option["enum"]], place)
+    elif len(options) == 2 and by_type.keys() == {"integer", "number"}:
+        schema = by_type["number"]
+    elif len(options) == 2 and by_type.keys() == {"integer", "string"}:
+        schema = by_type["integer"] | by_type["string"] | _int_or_string()
+        # These would bind both types. A pattern binds only the strings.
+        for keyword in ("type", "format", "enum"):
+            schema.pop(keyword, None)
+        if words := by_type["string"].get("enum"):
+            schema["pattern"] = f"^({'|'.join(re.escape(word) for word in words if word is not None)})$"
+    else:
+        raise place.error(
+            "the only unions that a CRD can hold are `int | str` and `T | None`. Use one field each, or Any"
+        )
+    if len(options) < len(members) and not schema.get("nullable"):
+        schema["nullable"] = True
+        if "enum" in schema:
+            schema["enum"].append(None)
+    return schema
+
+
+def _array(info: inspect.CollectionType, place: _Place) -> Json:
+    items = _schema(info.item_type, place)
+    schema = _given(type="array", items=items, minItems=info.min_length, maxItems=info.max_length)
+    if isinstance(info.item_type, inspect.StructType) and Condition in getattr(info.item_type.cls, "__mro__", ()):
+        schema |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    elif isinstance(info, inspect.SetType | inspect.FrozenSetType) and items.get("type") in ("string", "integer"):
+        schema |= {} if items.get("nullable") else {"x-kubernetes-list-type": "set"}
+    return schema
+
+
+def _map(info: inspect.DictType, place: _Place) -> Json:
+    if not isinstance(info.key_type, inspect.AnyType) and _schema(info.key_type, place).get("type") != "string":
+        raise place.error("the keys of a map are strings. Use dict[str, ...]")
+    schema = _given(type="object", minProperties=info.min_length, maxProperties=info.max_length)
+    if isinstance(info.value_type, inspect.AnyType):
+        return schema | {PRESERVE_UNKNOWN: True}
+    return schema | {"additionalProperties": _schema(info.value_type, place)}
+
+
+def _object(info: inspect.StructType, outer_models: tuple[type, ...]) -> Json:
+    model = typing.get_origin(info.cls) or info.cls
+    schema: Json = {"type": "object", **_description(model)}
+    if info.cls in outer_models:
+        return schema | {PRESERVE_UNKNOWN: True}
+    properties = {name: {"type": "string"} for name in ("apiVersion", "kind")} if issubclass(model, Resource) else {}
+    annotations = {field.name: field.type for field in msgspec.structs.fields(info.cls)}
+    for field in info.fields:
+        properties[field.encode_name] = _property(
+            field, annotations[field.name], _Place((*outer_models, info.cls), field.name)
+        )
+    required = [field.encode_name for field in info.fields if field.required]
+    return schema | _given(properties=properties or None, required=required or None)
+
+
+def _property(field: inspect.Field, annotation: Any, place: _Place) -> Json:
+    schema = _schema(field.type, place)
+    if field.required:
+        return schema
+    # The server drops a null where it is not allowed, which is how models read it too.
+    if schema.pop("nullable", False) and "enum" in schema:
+        schema["enum"].remove(None)
+    # Trimtab's own models have defaults only to be easy to read, such as a `generation` of 0.
+    if place.models[-1].__module__.startswith("trimtab.kubeapi."):
+        return schema
+    default = _constant_default(field)
+    has_inner_defaults = any("default" in inner for inner in schema.get("properties", {}).values())
+    if default in (None, "", [], {}) and not (default == {} and has_inner_defaults):
+        return schema
+    try:
+        msgspec.convert(default, annotation, dec_hook=lambda cls, value: cls(value))
+    except msgspec.ValidationError as error:
+        raise place.error(f"its default does not fit its type ({error}). Correct the default") from None
+    return schema | {"default": default}
+
+
+def _constant_default(field: inspect.Field) -> Any:
+    """The default in its JSON form, or None if each object gets another, as with a time or a random name."""
+    if field.default_factory is msgspec.NODEFAULT:
+        return None if field.default is msgspec.NODEFAULT else to_wire(field.default)
+    default = field.default_factory()
+    return None if isinstance(default, date) or default != field.default_factory() else to_wire(default)
