@@ -5,7 +5,6 @@ declared fields over it, so undeclared fields survive, also in list items that w
 """
 
 import functools
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -14,12 +13,14 @@ from msgspec import inspect
 
 from trimtab.kubeapi.errors import DecodeError
 from trimtab.kubeapi.model import ASSIGNED, ORIGIN, Model, set_quietly
+from trimtab.kubeapi.patches import merge_patch
 from trimtab.kubeapi.quantity import Quantity
 from trimtab.kubeapi.resources import Kind, Object, Resource, Unstructured, key_of
 
 T = TypeVar("T", bound=Model | Unstructured)
 Json = dict[str, Any]
 _Path = tuple[str | int, ...]
+_Record = inspect.StructType | inspect.DataclassType | inspect.TypedDictType
 
 
 class Document:
@@ -62,6 +63,12 @@ class _Layout(NamedTuple):
 @functools.cache
 def _layout(cls: type[Model]) -> _Layout:
     info = cast(inspect.StructType, inspect.type_info(cls))
+    for struct in _structs_in(info, set()):
+        if not issubclass(struct.cls, Model):
+            raise TypeError(
+                f"{cls.__name__} holds a {struct.cls.__name__}, which would lose the fields that it does not declare: "
+                "derive it from Model"
+            )
     return _Layout(
         msgspec.json.Decoder(cls, dec_hook=_decode_custom),
         info,
@@ -93,9 +100,9 @@ def _accepts_null(info: inspect.Type) -> bool:
     return any(isinstance(option, inspect.NoneType | inspect.AnyType) for option in _alternatives(info))
 
 
-def _structs_in(info: inspect.Type, seen: set[type]) -> Iterator[inspect.StructType]:
+def _structs_in(info: inspect.Type, seen: set[type]) -> Iterator[_Record]:
     for option in _alternatives(info):
-        if isinstance(option, inspect.StructType) and option.cls not in seen:
+        if isinstance(option, _Record) and option.cls not in seen:
             seen.add(option.cls)
             yield option
             for field in option.fields:
@@ -104,6 +111,9 @@ def _structs_in(info: inspect.Type, seen: set[type]) -> Iterator[inspect.StructT
             yield from _structs_in(option.item_type, seen)
         elif isinstance(option, inspect.DictType):
             yield from _structs_in(option.value_type, seen)
+        elif isinstance(option, inspect.TupleType):
+            for item_type in option.item_types:
+                yield from _structs_in(item_type, seen)
 
 
 def _without_nulls(value: Any, info: inspect.Type) -> Any:
@@ -134,6 +144,13 @@ def _encode_custom(value: object) -> str:
 
 def parse(raw: bytes, cls: type[T]) -> T:
     """Decode for looking only: the result cannot be written back."""
+    try:
+        return _parse(raw, cls)
+    except RecursionError:
+        raise DecodeError(f"an object is nested too deeply to read as {cls.__name__}. Flatten it") from None
+
+
+def _parse(raw: bytes, cls: type[T]) -> T:
     if issubclass(cls, Unstructured):
         return cast(T, cls(msgspec.json.decode(raw)))
     layout = _layout(cls)
@@ -144,7 +161,7 @@ def parse(raw: bytes, cls: type[T]) -> T:
         pass  # perhaps only a null
     content = msgspec.json.decode(raw)
     try:
-        return msgspec.convert(_without_nulls(content, layout.info), cls, dec_hook=_decode_custom)
+        return cast(T, layout.decoder.decode(msgspec.json.encode(_without_nulls(content, layout.info))))
     except msgspec.ValidationError as error:
         problem = str(error)
     raise DecodeError(_describe_misfit(cls, content, problem))
@@ -152,9 +169,11 @@ def parse(raw: bytes, cls: type[T]) -> T:
 
 def _describe_misfit(cls: type, content: Any, problem: str) -> str:
     kind: Kind | None = getattr(cls, "__kind__", None)
-    place = re.search(r" - at `\$\.?(.*)`$", problem, re.DOTALL)
-    if place:
-        problem = f"{place[1]}: " + ("wrong value" if kind and kind.is_secret else problem[: place.start()])
+    fault, found, place = problem.rpartition(" - at `$")
+    fault = fault if found else problem
+    if kind and kind.is_secret and not fault.startswith("Object missing required field"):
+        fault = "wrong value"
+    problem = f"{place.strip('.`')}: {fault}" if found else fault
     subject = f"{kind.name} {key_of(content)}" if kind and isinstance(content, dict) else "the value"
     return f"{subject} does not fit the model {cls.__name__}: {problem}. Correct the object or the model"
 
@@ -187,7 +206,7 @@ def _bind(value: Any, document: Document, path: _Path) -> None:
             _bind(item, document, (*path, position))
     elif isinstance(value, dict):
         for key, item in value.items():
-            _bind(item, document, (*path, key))
+            _bind(item, document, (*path, _wire_key(key)))
 
 
 def to_dict(obj: Model | Mapping[str, Any]) -> Json:
@@ -213,13 +232,18 @@ def to_wire(value: Any, stored: Any = None) -> Any:
         return _model_to_wire(value, stored)
     if isinstance(value, Mapping):
         known = stored if isinstance(stored, dict) else {}
-        return {key: _item_to_wire(item, known.get(key)) for key, item in value.items()}
+        entries = zip(map(_wire_key, value), value.values(), strict=True)
+        return {key: _item_to_wire(item, known.get(key)) for key, item in entries}
     if isinstance(value, list | tuple):
         items = stored if isinstance(stored, list) and len(stored) == len(value) else [None] * len(value)
         return [_item_to_wire(item, old) for item, old in zip(value, items, strict=True)]
     if stored is not None and _is_spelling_of(stored, value):
         return stored
     return msgspec.to_builtins(value, enc_hook=_encode_custom, order="deterministic")
+
+
+def _wire_key(key: object) -> str:
+    return key if type(key) is str else str(msgspec.to_builtins(key))
 
 
 def _item_to_wire(item: Any, stored: Any) -> Any:
@@ -256,37 +280,68 @@ def _model_to_wire(model: Model, stored: Any) -> Json:
     return result
 
 
+# Any write moves these, a status save too.
+_MOVED_BY_WRITES = {
+    "resource_version": "resourceVersion",
+    "generation": "generation",
+    "managed_fields": "managedFields",
+}
+
+
 def refresh(obj: Object, raw: bytes, *, status: bool, rest: bool) -> None:
     """Bring the status, or the rest, of an object up to what a write returned. Edits to the other part stay pending.
 
-    It works in place, so that references which the author holds into the object stay attached to it.
+    It works in place, so that references which the author holds into the object stay attached to it. If only the status
+    is wanted and someone else has changed the rest, the object keeps its old version: with the new one, an update would
+    undo their change without a conflict.
     """
-    fresh = decode(raw, type(obj))
+    base = document_of(obj)
+    if base and not rest:
+        returned = msgspec.json.decode(raw)
+        if merge_patch(_rest_of(base.content), _rest_of(returned)):
+            kept = {key: value for key, value in base.content.items() if key != "status"}
+            raw = msgspec.json.encode(kept | {key: value for key, value in returned.items() if key == "status"})
+    fresh, seen = decode(raw, type(obj)), set[int]()
     if isinstance(obj, Resource) and isinstance(fresh, Resource):
         names = {name for name in obj.__struct_fields__ if (status if name == "status" else rest)}
-        for name in names:
-            set_quietly(obj, name, _refreshed(getattr(obj, name), getattr(fresh, name)))
-        set_quietly(obj.metadata, "resource_version", fresh.metadata.resource_version)
+        for name in sorted(names):
+            set_quietly(obj, name, _refreshed(getattr(obj, name), getattr(fresh, name), seen))
+        for name in _MOVED_BY_WRITES:
+            set_quietly(obj.metadata, name, getattr(fresh.metadata, name))
+        obj.metadata.__dict__[ORIGIN] = fresh.metadata.__dict__[ORIGIN]
         obj.__dict__[ASSIGNED] = obj.__dict__.get(ASSIGNED, frozenset()) - names
     elif isinstance(obj, Unstructured) and isinstance(fresh, Unstructured):
         pending = {key: value for key, value in obj.items() if not (status if key == "status" else rest)}
-        _refreshed(obj, {key: value for key, value in fresh.items() if (status if key == "status" else rest)} | pending)
-        obj["metadata"]["resourceVersion"] = fresh["metadata"].get("resourceVersion")
+        wanted = {key: value for key, value in fresh.items() if (status if key == "status" else rest)}
+        _refreshed(obj, wanted | pending, seen)
+        for key in _MOVED_BY_WRITES.values():
+            obj["metadata"].pop(key, None)
+            if key in fresh["metadata"]:
+                obj["metadata"][key] = fresh["metadata"][key]
     obj.__dict__[ORIGIN] = fresh.__dict__[ORIGIN]
 
 
-def _refreshed(held: Any, fresh: Any) -> Any:
+def _rest_of(content: Json) -> Json:
+    metadata = content.get("metadata", {})
+    rest = {key: value for key, value in content.items() if key not in ("apiVersion", "kind", "status")}
+    return rest | {"metadata": {key: value for key, value in metadata.items() if key not in _MOVED_BY_WRITES.values()}}
+
+
+def _refreshed(held: Any, fresh: Any, seen: set[int]) -> Any:
+    if held is fresh or id(held) in seen:
+        return fresh  # the author may have put one thing in two places, which now differ
+    seen.add(id(held))
     if isinstance(held, Model) and type(held) is type(fresh):
-        if held.__dict__.get(ORIGIN, (None,))[0] is fresh.__dict__[ORIGIN][0]:
-            return fresh  # the author put one model in two places, which may now differ
         for name in held.__struct_fields__:
-            set_quietly(held, name, _refreshed(getattr(held, name), getattr(fresh, name)))
+            set_quietly(held, name, _refreshed(getattr(held, name), getattr(fresh, name), seen))
         held.__dict__.clear()
         held.__dict__.update(fresh.__dict__)
     elif isinstance(held, list) and isinstance(fresh, list):
-        held[:] = map(_refreshed, held, fresh) if len(held) == len(fresh) else fresh
+        if len(held) == len(fresh):
+            fresh = [_refreshed(old, new, seen) for old, new in zip(held, fresh, strict=True)]
+        held[:] = fresh
     elif isinstance(held, dict) and isinstance(fresh, dict):
-        items = {key: _refreshed(held.get(key), item) for key, item in fresh.items()}
+        items = {key: _refreshed(held.get(key), item, seen) for key, item in fresh.items()}
         held.clear()
         held.update(items)
     else:

@@ -24,7 +24,7 @@ class _ModelMeta(msgspec.StructMeta):
         def __call__(cls, *args, **values):
             model = super().__call__(*args, **values)
             if values:
-                model.__dict__[ASSIGNED] = frozenset(values)
+                model.__dict__[ASSIGNED] = frozenset(values).union(model.__dict__.get(ASSIGNED, ()))
             return model
 
 
@@ -50,7 +50,11 @@ class Model(msgspec.Struct, metaclass=_ModelMeta, rename="camel", dict=True):
             set_quietly(duplicate, name, copy.deepcopy(getattr(self, name), memo))
         return duplicate
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (type(self), msgspec.structs.asdict(self), self.__dict__)
+
     if not TYPE_CHECKING:  # type checkers would stop reporting misspelt fields
+        __replace__ = replace  # for `copy.replace`
 
         def __setattr__(self, name, value):
             if name not in self.__struct_fields__ and not hasattr(type(self), name):
@@ -58,6 +62,13 @@ class Model(msgspec.Struct, metaclass=_ModelMeta, rename="camel", dict=True):
             set_quietly(self, name, value)
             state = self.__dict__
             state[ASSIGNED] = state.get(ASSIGNED, frozenset()) | {name}
+
+
+def _unpickle(cls: type[Model], values: dict[str, Any], state: dict[str, Any]) -> Model:
+    model = cls(**values)
+    model.__dict__.clear()
+    model.__dict__.update(state)
+    return model
 
 
 def set_quietly(model: Model, name: str, value: object) -> None:
