@@ -1,5 +1,6 @@
 """What can go wrong between a program and the API server."""
 
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -84,8 +85,12 @@ class _Status(msgspec.Struct):
 
 
 _BY_CODE = {error.default_code: error for error in (Unauthorized, Forbidden, NotFound, Conflict, Gone, Invalid)}
-# Refusals that are about who asks or which object, and so cannot quote what was sent.
-_CONTENT_FREE = (401, 404, 409, 410, 429)
+# Refusals that are about who asks or which object, and so cannot quote what was sent. The code would not tell:
+# an admission policy or webhook chooses its own.
+_CONTENT_FREE = re.compile(
+    r'(secrets|namespaces)( "[^"]*")? (not found|already exists|is forbidden: (User "|exceeded quota|unable to create))'
+    r"|Operation cannot be fulfilled on secrets |Unauthorized$"
+)
 
 
 def error_from_status(body: bytes, code: int = 0, *, sent_secret: bool = False) -> ApiError:
@@ -94,16 +99,13 @@ def error_from_status(body: bytes, code: int = 0, *, sent_secret: bool = False) 
         status = msgspec.json.decode(body, type=_Status)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         status = _Status(message="" if sent_secret else body[:200].decode(errors="replace").strip())
-    code = code or status.code
+    code = code or status.code or ApiError.default_code
     causes = status.details.causes if status.details else []
     message = status.message or f"the API server answered {code}"
-    if sent_secret and code not in _CONTENT_FREE and not _is_about_permission(message):
+    if sent_secret and not _CONTENT_FREE.match(message):
         # Validation and admission errors quote the values that they refuse.
         fields = ", ".join(f"{cause.field} ({cause.reason})" for cause in causes if cause.field)
-        message = f"the API server refused a Secret with {code} {status.reason}" + (f": {fields}" if fields else "")
+        message = f"the API server refused a Secret with {code} {status.reason}".strip()
+        message += f": {fields}" if fields else ""
     error = AlreadyExists if status.reason == "AlreadyExists" else _BY_CODE.get(code, ApiError)
     return error(message, code=code, reason=status.reason, causes=[cause.reason for cause in causes])
-
-
-def _is_about_permission(message: str) -> bool:
-    return " is forbidden: User " in message and " cannot " in message

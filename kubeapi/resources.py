@@ -20,6 +20,10 @@ class Resource(Model):
 class Unstructured(dict[str, Any]):
     """A top-level object as a plain mapping, for kinds that have no model. Subclass it under `@resource`."""
 
+    def __repr__(self) -> str:
+        is_secret = (self.get("apiVersion"), self.get("kind")) == ("v1", "Secret")
+        return _secret_repr(self) if is_secret else super().__repr__()
+
 
 Object = Resource | Unstructured
 ObjectT = TypeVar("ObjectT", bound=Object)
@@ -143,5 +147,7 @@ def kind_of(subject: type[Object] | Resource | Mapping[str, Any]) -> Kind:
 def key_of(obj: Resource | Mapping[str, Any]) -> Key:
     if isinstance(obj, Resource):
         return Key(obj.metadata.namespace, obj.metadata.name)
-    metadata = obj.get("metadata") or {}
+    metadata = obj.get("metadata")
+    if not isinstance(metadata, Mapping):
+        return Key("", "")
     return Key(metadata.get("namespace") or "", metadata.get("name") or "")
