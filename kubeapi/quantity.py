@@ -9,6 +9,8 @@ from typing import Literal
 MAX_LENGTH = 128
 
 _NANO = 10**9
+_TOO_LARGE = 10 ** (MAX_LENGTH - 1)
+_MAX_EXPONENT = 99
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _DECIMAL_SUFFIX = {exponent: suffix for suffix, exponent in _DECIMAL.items()}
 _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
@@ -38,6 +40,8 @@ class Quantity:
         elif isinstance(amount, str):
             self._nanos, self._notation = _parse(amount)
         elif isinstance(amount, int) and not isinstance(amount, bool):
+            if abs(amount) >= _TOO_LARGE:
+                raise QuantityError(f"an integer of {MAX_LENGTH} digits or more is too large for a quantity")
             self._nanos, self._notation = amount * _NANO, "decimal"
         else:
             raise QuantityError(f"a quantity is a string or an integer, not {type(amount).__name__}")
@@ -96,7 +100,8 @@ class Quantity:
                 whole, power = whole // 1024, power + 1
             return f"{whole}{_BINARY[power]}"
         digits, exponent = self._nanos, -9
-        while digits % 1000 == 0 and (self._notation == "exponent" or exponent + 3 in _DECIMAL_SUFFIX):
+        largest = _MAX_EXPONENT if self._notation == "exponent" else max(_DECIMAL_SUFFIX)
+        while digits % 1000 == 0 and exponent < largest:
             digits, exponent = digits // 1000, exponent + 3
         if self._notation == "exponent":
             return f"{digits}e{exponent}" if exponent else str(digits)

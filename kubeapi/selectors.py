@@ -13,7 +13,7 @@ _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]{0,251}[a-z0-9])?"
 _KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?{_NAME}")
 _VALUE = re.compile(rf"(?:{_NAME})?")
-_INTEGER = re.compile(r"-?[0-9]{1,18}")
+_DIGITS = re.compile(r"[0-9]{1,63}")
 _WORD = r"[^\s,()=!<>]"
 _TERM = re.compile(
     rf"\s*+(?:!\s*+(?P<absent>{_WORD}++)|(?P<key>{_WORD}++)\s*+"
@@ -53,7 +53,7 @@ class Requirement(NamedTuple):
                 return value is not None
             case "absent":
                 return value is None
-        if value is None or not _INTEGER.fullmatch(value):
+        if value is None or not _is_int64(value):
             return False
         return int(value) < int(self.values[0]) if self.operator == "<" else int(value) > int(self.values[0])
 
@@ -87,8 +87,10 @@ class Selector:
                 if term.operator not in _EXPRESSIONS:
                     raise SelectorError(f"unknown operator {term.operator!r}: use one of {', '.join(_EXPRESSIONS)}")
                 requirements.append(_requirement(term.key, _EXPRESSIONS[term.operator], term.values))
+        elif isinstance(source, Mapping | None):
+            requirements = [_equality(key, value) for key, value in (source or {}).items()]
         else:
-            requirements = [_requirement(key, "in", [value]) for key, value in (source or {}).items()]
+            raise SelectorError(f"a {type(source).__name__} is no selector: give text such as tier=web, or a mapping")
         return cls(tuple(sorted(set(requirements))))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
@@ -142,6 +144,16 @@ def _parse(text: str) -> list[Requirement]:
     return requirements
 
 
+def _is_int64(text: str) -> bool:
+    return bool(_DIGITS.fullmatch(text)) and int(text) < 2**63
+
+
+def _equality(key: object, value: object) -> Requirement:
+    if not (isinstance(key, str) and isinstance(value, str)):
+        raise SelectorError(f"the label {str(key)[:80]!r} is not a string with a string value: quote both")
+    return _requirement(key, "in", [value])
+
+
 def _requirement(key: str, operator: _Operator, values: list[str]) -> Requirement:
     if not _KEY.fullmatch(key):
         raise SelectorError(f"{key[:80]!r} is not a label key: use a name such as tier or example.com/tier")
@@ -150,6 +162,6 @@ def _requirement(key: str, operator: _Operator, values: list[str]) -> Requiremen
     for value in values:
         if not _VALUE.fullmatch(value):
             raise SelectorError(f"{value[:80]!r} is not a label value: use at most 63 letters, digits, '-', '_' or '.'")
-        if operator in ("<", ">") and not _INTEGER.fullmatch(value):
+        if operator in ("<", ">") and not _is_int64(value):
             raise SelectorError(f"{key}{operator}{value} compares with something that is not a whole number")
     return Requirement(key, operator, tuple(sorted(set(values))))
