@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := controller informers kubeapi metrics reconcilers
 
-.PHONY: setup lint format test demo clean
+.PHONY: setup lint format test demo builtin clean
 
 setup: .venv/installed build/links/trimtab
 
@@ -31,6 +31,9 @@ test: lint
 
 demo: setup
 	$(BIN)/trimtab dev --once
+
+builtin: setup
+	$(BIN)/python -m trimtab.controller.codegen.builtin
 
 clean:
 	rm -rf .venv build dist *.egg-info
