@@ -1,7 +1,8 @@
 """A model as the structural OpenAPI schema of a CRD.
 
 A schema cannot refer to itself, so where a model recurs the server keeps the object without checking it. The length of
-`bytes` and the keys of a map are checked only by the model. `Meta(extra_json_schema=…)` is passed through as it is.
+`bytes`, the keys of a map, and integer choices beside `str` or a null item are checked only by the model.
+`Meta(extra_json_schema=…)` is passed through as it is.
 """
 
 import re
@@ -145,7 +146,7 @@ def _bounds(info: inspect.IntType | inspect.FloatType) -> Json:
 
 def _choice(values: Sequence[Any], place: _Place) -> Json:
     types = {type(value) for value in values if value is not None}
-    schema = _given(enum=list(values), nullable=True if None in values else None)
+    schema = _given(enum=[value for value in values if value is not None], nullable=True if None in values else None)
     if types == {int, str}:
         return _int_or_string() | schema
     for python_type, name in ((str, "string"), (int, "integer"), (bool, "boolean")):
@@ -164,25 +165,31 @@ def _union(members: Sequence[inspect.Type], place: _Place) -> Json:
     elif len(options) == 2 and by_type.keys() == {"integer", "number"}:
         schema = by_type["number"]
     elif len(options) == 2 and by_type.keys() == {"integer", "string"}:
-        schema = by_type["integer"] | by_type["string"] | _int_or_string()
-        # These would bind both types. A pattern binds only the strings.
-        for keyword in ("type", "format", "enum"):
-            schema.pop(keyword, None)
-        if words := by_type["string"].get("enum"):
-            schema["pattern"] = f"^({'|'.join(re.escape(word) for word in words if word is not None)})$"
+        schema = _without_enum(by_type["integer"]) | _without_enum(by_type["string"]) | _int_or_string()
+        del schema["type"]
+        schema.pop("format", None)  # like an enum, it would bind both types
     else:
         raise place.error(
             "the only unions that a CRD can hold are `int | str` and `T | None`. Use one field each, or Any"
         )
-    if len(options) < len(members) and not schema.get("nullable"):
-        schema["nullable"] = True
-        if "enum" in schema:
-            schema["enum"].append(None)
-    return schema
+    takes_null = len(options) < len(members) or any(option.get("nullable") for option in options)
+    return schema | {"nullable": True} if takes_null else schema
+
+
+def _without_enum(schema: Json) -> Json:
+    """With a pattern in its place, which binds only strings."""
+    rest = {keyword: value for keyword, value in schema.items() if keyword != "enum"}
+    words = [re.escape(value) for value in schema.get("enum", ()) if isinstance(value, str)]
+    return rest | {"pattern": f"^({'|'.join(words)})$"} if words else rest
+
+
+def _keeping_null(schema: Json) -> Json:
+    # The server holds a null against an enum, even one that lists it.
+    return _without_enum(schema) if schema.get("nullable") else schema
 
 
 def _array(info: inspect.CollectionType, place: _Place) -> Json:
-    items = _schema(info.item_type, place)
+    items = _keeping_null(_schema(info.item_type, place))
     schema = _given(type="array", items=items, minItems=info.min_length, maxItems=info.max_length)
     if isinstance(info.item_type, inspect.StructType) and Condition in getattr(info.item_type.cls, "__mro__", ()):
         schema |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
@@ -197,7 +204,7 @@ def _map(info: inspect.DictType, place: _Place) -> Json:
     schema = _given(type="object", minProperties=info.min_length, maxProperties=info.max_length)
     if isinstance(info.value_type, inspect.AnyType):
         return schema | {PRESERVE_UNKNOWN: True}
-    return schema | {"additionalProperties": _schema(info.value_type, place)}
+    return schema | {"additionalProperties": _keeping_null(_schema(info.value_type, place))}
 
 
 def _object(info: inspect.StructType, outer_models: tuple[type, ...]) -> Json:
@@ -218,10 +225,8 @@ def _object(info: inspect.StructType, outer_models: tuple[type, ...]) -> Json:
 def _property(field: inspect.Field, annotation: Any, place: _Place) -> Json:
     schema = _schema(field.type, place)
     if field.required:
-        return schema
-    # The server drops a null where it is not allowed, which is how models read it too.
-    if schema.pop("nullable", False) and "enum" in schema:
-        schema["enum"].remove(None)
+        return _keeping_null(schema)
+    schema.pop("nullable", None)  # the server then drops a null, which is how models read it too
     # Trimtab's own models have defaults only to be easy to read, such as a `generation` of 0.
     if place.models[-1].__module__.startswith("trimtab.kubeapi."):
         return schema
