@@ -4,12 +4,15 @@ By default the input may have 64 MiB, nest 100 levels deep, and grow by 4 millio
 No message quotes the input, which may be a Secret.
 """
 
+import codecs
+import json
 import math
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import yaml
 
 from trimtab.kubeapi.errors import ConfigError
@@ -20,6 +23,10 @@ MAX_EXPANDED = 4_000_000
 
 _TAG = "tag:yaml.org,2002:"
 _MAX_NUMBER_LENGTH = 400
+# What a JSON string may hold and libyaml refuses or folds: a surrogate pair, DEL, C1 controls, U+2028/9 and U+FFFE/F.
+_ONLY_JSON = re.compile(
+    rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbf[\xbe\xbf]"
+)
 
 
 class YamlError(ValueError):
@@ -42,12 +49,23 @@ def load_documents(data: bytes | str, source: str) -> list[Any]:
 
 
 def _load(data: bytes | str) -> list[Any]:
+    if len(data) <= MAX_BYTES:
+        data = _json_as_yaml(data.encode(errors="surrogatepass") if isinstance(data, str) else data)
     for _ in yaml_events(data):
         pass
     try:
         return [document for document in yaml.load_all(data, Loader=_Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error) from None
+
+
+def _json_as_yaml(data: bytes) -> bytes:
+    """Respell the few characters in which JSON is not YAML 1.1. Anything but JSON is left alone."""
+    try:
+        msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return data
+    return _ONLY_JSON.sub(lambda match: json.loads(b'"%s"' % match[0]).encode("unicode_escape"), data)
 
 
 def yaml_events(
