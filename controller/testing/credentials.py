@@ -42,6 +42,7 @@ def write_identity(folder: Path, name: str) -> Identity:
     from cryptography.hazmat.primitives.asymmetric import ec
     from cryptography.hazmat.primitives.hashes import SHA256
     from cryptography.hazmat.primitives.serialization import Encoding
+    from cryptography.x509.oid import ExtendedKeyUsageOID
 
     ca_key, ca_name, now = ec.generate_private_key(ec.SECP256R1()), f"trimtab-{name}-ca", datetime.now(UTC)
 
@@ -73,7 +74,7 @@ def write_identity(folder: Path, name: str) -> Identity:
         decipher_only=False,
     )
     hosts = x509.SubjectAlternativeName([x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address(LOOPBACK))])
-    uses = x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH, x509.ExtendedKeyUsageOID.CLIENT_AUTH])
+    uses = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
     issue(identity.ca_file, ca_name, ca_key.public_key(), x509.BasicConstraints(True, 0), signs_certificates)
     issue(identity.certificate_file, f"trimtab-{name}", key.public_key(), hosts, uses)
     return identity
