@@ -1,1 +1,3 @@
-"""List-and-watch, the shared cache, and the record of who read what. Not a public API."""
+"""List-and-watch, stores and indexes, the shared cache, and who read what. None of it is public."""
+
+__all__: list[str] = []

@@ -2,6 +2,7 @@
 
 from msgspec import field
 
+from trimtab.kubeapi.client import ALL_NAMESPACES, Client
 from trimtab.kubeapi.codec import from_dict, to_dict
 from trimtab.kubeapi.conditions import Condition, find_condition, remove_condition, set_condition
 from trimtab.kubeapi.documents import YamlError, yaml_events
@@ -24,8 +25,10 @@ from trimtab.kubeapi.resources import Column, Key, Resource, Unstructured, resou
 from trimtab.kubeapi.selectors import Selector, SelectorError
 
 __all__ = [
+    "ALL_NAMESPACES",
     "AlreadyExists",
     "ApiError",
+    "Client",
     "Column",
     "Condition",
     "ConfigError",

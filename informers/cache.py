@@ -1,0 +1,73 @@
+"""The shared cache of one cluster: one informer for each distinct watch, all kept in step with this process's writes."""
+
+from collections.abc import Callable, Iterable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from trimtab.informers.informer import Informer
+from trimtab.informers.reflector import DEFAULT_WATCH_TIMEOUT, WatchSpec
+from trimtab.kubeapi.connection import Connection, Write
+from trimtab.kubeapi.errors import NotFound
+
+
+class Cache:
+    def __init__(self, connection: Connection, watch_timeout: int = DEFAULT_WATCH_TIMEOUT) -> None:
+        self.connection = connection
+        self.on_health: list[Callable[[], None]] = []
+        self._watch_timeout = watch_timeout
+        self._informers: dict[WatchSpec, Informer] = {}
+        self._by_kind: dict[tuple[str, str], list[Informer]] = {}
+        self._health_changed = anyio.Event()
+        connection.after_write.append(self._overlay)
+
+    @property
+    def informers(self) -> list[Informer]:
+        return [informer for informer in self._informers.values() if informer.started]
+
+    def informer(self, spec: WatchSpec) -> Informer:
+        if spec not in self._informers:
+            informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self._watch_timeout)
+            self._by_kind.setdefault((spec.group, spec.kind), []).append(informer)
+        return self._informers[spec]
+
+    def start(self, informers: Iterable[Informer], tasks: TaskGroup) -> None:
+        for informer in informers:
+            if not informer.started:
+                informer.started = True
+                tasks.start_soon(informer.reflector.run, name=f"watch {informer.spec}")
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        """Wait for a condition on the informers' health."""
+        while not condition():
+            await self._health_changed.wait()
+
+    def _notify(self) -> None:
+        self._health_changed.set()
+        self._health_changed = anyio.Event()
+        for listener in self.on_health:
+            listener()
+
+    async def _overlay(self, write: Write) -> None:
+        if write.dry_run:
+            return
+        for informer in self._by_kind.get(write.resource.group_kind, ()):
+            spec, collection = informer.spec, informer.reflector.collection
+            if (
+                collection is None
+                or spec.namespace not in ("", write.key.namespace)
+                or spec.name not in ("", write.key.name)
+            ):
+                continue
+            if write.gone:
+                informer.reflector.overlay.deleted(write.key, write.uid)
+                continue
+            if write.returned_object and collection.resource.api_version == write.resource.api_version:
+                stored = write.result(spec.projection)
+            else:
+                try:  # only the server can convert between versions, or tell what a subresource changed
+                    stored = await self.connection.get(collection.resource, write.key, spec.projection)
+                except NotFound:
+                    informer.reflector.overlay.deleted(write.key, write.uid)
+                    continue
+            informer.reflector.overlay.written(stored, inside=spec.selector.matches(stored.labels))

@@ -1,0 +1,117 @@
+"""Reading a collection of objects from the server: a list in pages, and a watch as events."""
+
+from collections.abc import AsyncGenerator, Iterator
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import msgspec
+
+from trimtab.kubeapi.discovery import ApiResource
+from trimtab.kubeapi.errors import error_from_status
+from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, to_stored
+from trimtab.kubeapi.transport import JSON, Transport
+
+PAGE_SIZE = 500
+MAX_EVENT_BYTES = 64 * 2**20
+
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
+
+
+class MalformedAnswer(Exception):
+    """A list or a watch stream is not what an API server sends. The message quotes none of it."""
+
+
+class WatchEvent(NamedTuple):
+    type: str
+    stored: Stored
+
+
+class _ListMeta(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    next: str = msgspec.field(name="continue", default="")
+
+
+class _Page(msgspec.Struct):
+    metadata: _ListMeta
+    items: list[Parts] | None = None
+
+
+class _Event(msgspec.Struct):
+    type: str
+    object: Parts
+
+
+_PAGE = msgspec.json.Decoder(_Page)
+_EVENT = msgspec.json.Decoder(_Event)
+
+
+class Collection(NamedTuple):
+    resource: ApiResource
+    namespace: str = ""
+    labels: str = ""
+    fields: str = ""
+    projection: Projection = Projection()
+
+    async def pages(
+        self, transport: Transport, size: int = PAGE_SIZE
+    ) -> AsyncGenerator[tuple[list[Stored], str], None]:
+        """Each page of a consistent list, with the list's version. A size of 0 asks for one page."""
+        accept = _METADATA.format("List") if self.projection.metadata_only else JSON
+        token = ""
+        while True:
+            body = await transport.request("GET", self._target({"limit": size, "continue": token}), accept=accept)
+            items, meta = self._read_page(body)
+            del body
+            yield items, meta.resource_version
+            if not (token := meta.next):
+                return
+
+    def watch_request(self, version: str, seconds: int) -> tuple[str, str]:
+        """The target and the Accept header of a watch."""
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version, "timeoutSeconds": seconds}
+        return self._target(query), _METADATA.format("") if self.projection.metadata_only else JSON
+
+    def read_event(self, line: bytes) -> WatchEvent:
+        """Raises the ApiError that an ERROR event carries."""
+        try:
+            event = decode_envelope(_EVENT, line)
+            if event.type == "ERROR":
+                raise error_from_status(msgspec.json.encode(event.object))
+            stored = self._stored(event.object)
+        except (msgspec.DecodeError, UnicodeError):
+            raise MalformedAnswer("the watch sent something that is not an event") from None
+        if event.type not in ("ADDED", "MODIFIED", "DELETED", "BOOKMARK") or not stored.version:
+            raise MalformedAnswer("the watch sent an event with no known type or no version")
+        return WatchEvent(event.type, stored)
+
+    def _read_page(self, body: bytes) -> tuple[list[Stored], _ListMeta]:
+        try:
+            page = decode_envelope(_PAGE, body)
+            return [self._stored(item) for item in page.items or ()], page.metadata
+        except (msgspec.DecodeError, UnicodeError):
+            raise MalformedAnswer("the answer to a list request is not a list") from None
+
+    def _stored(self, parts: Parts) -> Stored:
+        return to_stored(parts, self.resource.api_version, self.resource.kind, self.projection)
+
+    def _target(self, query: dict[str, object]) -> str:
+        query = {"labelSelector": self.labels, "fieldSelector": self.fields, **query}
+        return f"{self.resource.path(self.namespace)}?{urlencode({k: v for k, v in query.items() if v})}"
+
+
+class LineSplitter:
+    """Whole lines from chunks that may end anywhere, even inside a character."""
+
+    def __init__(self, max_bytes: int = MAX_EVENT_BYTES) -> None:
+        self._max_bytes = max_bytes
+        self._unfinished = bytearray()
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        *lines, rest = chunk.split(b"\n")
+        if lines and self._unfinished:
+            lines[0] = bytes(self._unfinished + lines[0])
+            self._unfinished.clear()
+        self._unfinished += rest
+        yield from (line for line in lines if line and not line.isspace())
+        if len(self._unfinished) > self._max_bytes:
+            raise MalformedAnswer(f"the watch sent an event of more than {self._max_bytes} bytes")

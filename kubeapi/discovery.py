@@ -1,0 +1,99 @@
+"""Where a kind is served. Only the group versions that are asked for are fetched, so a broken API harms no other."""
+
+import math
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import anyio
+import msgspec
+
+from trimtab.kubeapi.errors import Invalid, KindNotServed, NotFound, Unreachable
+from trimtab.kubeapi.transport import Transport
+
+_RECHECK_MISSING = 1.0
+
+
+@dataclass(frozen=True)
+class ApiResource:
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool
+    has_status: bool = False
+
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.api_version.rpartition("/")[0], self.kind
+
+    def path(self, namespace: str = "", name: str | None = None, subresource: str = "") -> str:
+        path = _root(self.api_version)
+        if namespace and self.namespaced:
+            path += f"/namespaces/{_segment(namespace)}"
+        path += f"/{_segment(self.plural)}"
+        if name is not None:
+            path += f"/{_segment(name)}"
+        return f"{path}/{_segment(subresource)}" if subresource else path
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+def _segment(text: str) -> str:
+    # The server decodes %2F before it routes, so escaping alone would not keep a name from becoming a path.
+    if text in ("", ".", "..") or "/" in text:
+        raise Invalid(f"{text[:80]!r} cannot be a name or namespace: it must not be empty, '.' or '..', or hold '/'")
+    return quote(text, safe=":")
+
+
+class _Entry(msgspec.Struct):
+    name: str
+    kind: str
+    namespaced: bool
+
+
+class _ResourceList(msgspec.Struct):
+    resources: list[_Entry] = []
+
+
+class Discovery:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._known: dict[str, tuple[float, dict[str, ApiResource]]] = {}
+        self._locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def resolve(self, api_version: str, kind: str, *, max_age: float = math.inf) -> ApiResource:
+        found = self._recall(api_version, kind, max_age)
+        if found is None:
+            async with self._locks[api_version]:
+                fetched_at, served = self._known.get(api_version, (-math.inf, {}))
+                if time.monotonic() - fetched_at >= min(max_age, _RECHECK_MISSING):
+                    served = await self._fetch(api_version)
+                    self._known[api_version] = (time.monotonic(), served)
+            found = served.get(kind)
+        if found is None:
+            raise KindNotServed(f"the API server does not serve {kind} in {api_version}: install its CRD")
+        return found
+
+    def _recall(self, api_version: str, kind: str, max_age: float) -> ApiResource | None:
+        known = self._known.get(api_version)
+        return known[1].get(kind) if known and time.monotonic() - known[0] < max_age else None
+
+    async def _fetch(self, api_version: str) -> dict[str, ApiResource]:
+        try:
+            body = await self._transport.request("GET", _root(api_version))
+            entries = msgspec.json.decode(body, type=_ResourceList).resources
+        except NotFound:
+            return {}
+        except msgspec.DecodeError:
+            raise Unreachable(f"the answer to the discovery of {api_version} is not an API server's") from None
+        names = {entry.name for entry in entries}
+        return {
+            entry.kind: ApiResource(
+                api_version, entry.kind, entry.name, entry.namespaced, f"{entry.name}/status" in names
+            )
+            for entry in entries
+            if "/" not in entry.name
+        }
