@@ -13,7 +13,6 @@ from msgspec import inspect
 
 from trimtab.kubeapi.errors import DecodeError
 from trimtab.kubeapi.model import ASSIGNED, ORIGIN, Model, set_quietly
-from trimtab.kubeapi.patches import merge_patch
 from trimtab.kubeapi.quantity import Quantity
 from trimtab.kubeapi.resources import Kind, Object, Resource, Unstructured, key_of
 
@@ -291,16 +290,8 @@ _MOVED_BY_WRITES = {
 def refresh(obj: Object, raw: bytes, *, status: bool, rest: bool) -> None:
     """Bring the status, or the rest, of an object up to what a write returned. Edits to the other part stay pending.
 
-    It works in place, so that references which the author holds into the object stay attached to it. If only the status
-    is wanted and someone else has changed the rest, the object keeps its old version: with the new one, an update would
-    undo their change without a conflict.
+    It works in place, so that references which the author holds into the object stay attached to it.
     """
-    base = document_of(obj)
-    if base and not rest:
-        returned = msgspec.json.decode(raw)
-        if merge_patch(_rest_of(base.content), _rest_of(returned)):
-            kept = {key: value for key, value in base.content.items() if key != "status"}
-            raw = msgspec.json.encode(kept | {key: value for key, value in returned.items() if key == "status"})
     fresh, seen = decode(raw, type(obj)), set[int]()
     if isinstance(obj, Resource) and isinstance(fresh, Resource):
         names = {name for name in obj.__struct_fields__ if (status if name == "status" else rest)}
@@ -319,12 +310,6 @@ def refresh(obj: Object, raw: bytes, *, status: bool, rest: bool) -> None:
             if key in fresh["metadata"]:
                 obj["metadata"][key] = fresh["metadata"][key]
     obj.__dict__[ORIGIN] = fresh.__dict__[ORIGIN]
-
-
-def _rest_of(content: Json) -> Json:
-    metadata = content.get("metadata", {})
-    rest = {key: value for key, value in content.items() if key not in ("apiVersion", "kind", "status")}
-    return rest | {"metadata": {key: value for key, value in metadata.items() if key not in _MOVED_BY_WRITES.values()}}
 
 
 def _refreshed(held: Any, fresh: Any, seen: set[int]) -> Any:

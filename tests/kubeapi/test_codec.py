@@ -200,12 +200,6 @@ class TestRefresh:
         assert pending(widget) == {"spec": {"note": "new"}}
         assert to_dict(widget)["metadata"]["resourceVersion"] == "2"
 
-    def test_a_status_save_over_someones_change_does_not_license_undoing_it(self, cls):
-        widget = edited(cls)
-        refresh(widget, stored("3", phase="New", annotations={"theirs": "a"}), status=True, rest=False)
-        assert pending(widget) == {"spec": {"note": "new"}}
-        assert to_dict(widget)["metadata"]["resourceVersion"] == "1"
-
 
 def test_references_stay_attached_across_a_refresh():
     widget = from_dict(HEADER, Widget)
