@@ -222,6 +222,8 @@ def _when_absent(held: Type, place: _Place, *, required: bool) -> Absent:
     on_skeleton = place.path[-1] in _SKELETON and (place.native or len(place.path) == 1)
     if on_skeleton and isinstance(held, Class) and held.fields is not None:
         return Absent.NONE if any(field.absent is Absent.ERROR for field in held.fields) else Absent.EMPTY
+    if on_skeleton and isinstance(held, Imported) and held.name == "PodTemplateSpec":
+        return Absent.EMPTY
     return Absent.NONE
 
 

@@ -1,9 +1,15 @@
 """The modules of `kubeapi/builtin/`, from an API server's OpenAPI. `make builtin` runs this."""
 
+from pathlib import Path
+
+import anyio
+
 from trimtab.controller.codegen.builder import build_module
 from trimtab.controller.codegen.definitions import Imported
-from trimtab.controller.codegen.openapi import OpenApi
+from trimtab.controller.codegen.openapi import OpenApi, fetch_openapi
 from trimtab.controller.codegen.render import render
+from trimtab.controller.testing.control_plane import ControlPlane
+from trimtab.kubeapi import builtin
 
 API_VERSIONS = {
     "apps_v1": "apps/v1",
@@ -20,8 +26,9 @@ API_VERSIONS = {
 }
 
 
-def builtin_sources(openapi: OpenApi) -> dict[str, str]:
+async def builtin_sources(kubeconfig: Path) -> dict[str, str]:
     """Each module's source by its name. A type is defined in the module of its group, and imported by the others."""
+    openapi = await fetch_openapi(API_VERSIONS.values(), kubeconfig)
     sources = {}
     core = _components_of("core_v1", openapi)
     from_core = {name: Imported("trimtab.kubeapi.builtin.core_v1", name.rpartition(".")[2]) for name in core}
@@ -45,3 +52,14 @@ def _components_of(module: str, openapi: OpenApi) -> list[str]:
         for name, schema in openapi.schemas.items()
         if name.startswith(prefix) and not (schema.kinds and name.endswith("List"))
     )
+
+
+def main() -> None:
+    with ControlPlane() as plane:
+        sources = anyio.run(builtin_sources, plane.kubeconfig)
+    for name, source in sources.items():
+        Path(builtin.__file__).with_name(f"{name}.py").write_text(source)
+
+
+if __name__ == "__main__":
+    main()

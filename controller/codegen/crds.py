@@ -1,7 +1,7 @@
 """The kinds that CustomResourceDefinitions define. Only `apiextensions.k8s.io/v1` is read."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, field
@@ -33,7 +33,7 @@ class _Version(msgspec.Struct):
 class _Spec(msgspec.Struct):
     group: _Name
     names: _Names
-    scope: Literal["Namespaced", "Cluster"]
+    scope: str | None
     versions: Annotated[list[_Version], Meta(min_length=1)]
 
 
@@ -62,6 +62,8 @@ def _kinds_in_crd(document: Mapping[str, Any], source: str) -> list[KindSchema]:
             f"Use its {_CRD_VERSION} form"
         )
     spec = read_as(_Crd, document, subject, "Correct the CRD").spec
+    if spec.scope not in ("Namespaced", "Cluster"):
+        raise ConfigError(f"{subject}: spec.scope is {spec.scope!r}. Set it to Namespaced or Cluster")
     kinds = []
     for version in spec.versions:
         api_version = f"{spec.group}/{version.name}"

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import msgspec
 from msgspec import field
 
 from trimtab.controller.codegen.schema import GroupVersionKind, KindSchema, Schema
-from trimtab.kubeapi import ConfigError
-from trimtab.kubeapi.resources import Kind, plural_of
+from trimtab.kubeapi import ApiError, Client, ConfigError, NotFound, Unreachable
+from trimtab.kubeapi.resources import API_VERSION, Kind, plural_of
 
 _RESOURCE_PATH = re.compile(
     r"/(?:api|apis/[^/]+)/[^/]+(?P<namespace>/namespaces/\{namespace\})?"
@@ -72,5 +73,20 @@ class OpenApi:
                 yield declared, Kind(api_version, declared.kind, plural, namespaced=bool(match["namespace"]))
 
 
-def document_path(api_version: str) -> str:
-    return f"/openapi/v3/{'apis' if '/' in api_version else 'api'}/{api_version}"
+async def fetch_openapi(api_versions: Iterable[str], kubeconfig: Path | None, context: str | None = None) -> OpenApi:
+    async with Client.from_kubeconfig(kubeconfig, context=context) as client:
+        return OpenApi([await _fetch_document(client, api_version) for api_version in api_versions])
+
+
+async def _fetch_document(client: Client, api_version: str) -> bytes:
+    cure = "Give a GROUP/VERSION that `kubectl api-versions` lists"
+    if not API_VERSION.fullmatch(api_version):
+        raise ConfigError(f"{api_version!r} is no API version. {cure}")
+    try:
+        return await client.request("GET", f"/openapi/v3/{'apis' if '/' in api_version else 'api'}/{api_version}")
+    except NotFound:
+        raise ConfigError(f"the cluster does not serve {api_version}. {cure}") from None
+    except (ApiError, Unreachable) as error:
+        raise ConfigError(
+            f"cannot read the cluster's OpenAPI: {error}. Check --kubeconfig and --context, or give the CRD's file"
+        ) from None

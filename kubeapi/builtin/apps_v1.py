@@ -29,7 +29,7 @@ class DaemonSetSpec(Model):
     min_ready_seconds: int | None = None
     revision_history_limit: int | None = None
     selector: LabelSelector | None = None
-    template: PodTemplateSpec | None = None
+    template: PodTemplateSpec = field(default_factory=PodTemplateSpec)
     update_strategy: DaemonSetUpdateStrategy | None = None
 
 
@@ -78,7 +78,7 @@ class DeploymentSpec(Model):
     revision_history_limit: int | None = None
     selector: LabelSelector | None = None
     strategy: DeploymentStrategy | None = None
-    template: PodTemplateSpec | None = None
+    template: PodTemplateSpec = field(default_factory=PodTemplateSpec)
 
 
 class DeploymentCondition(Model):
@@ -112,7 +112,7 @@ class ReplicaSetSpec(Model):
     min_ready_seconds: int | None = None
     replicas: int | None = None
     selector: LabelSelector | None = None
-    template: PodTemplateSpec | None = None
+    template: PodTemplateSpec = field(default_factory=PodTemplateSpec)
 
 
 class ReplicaSetCondition(Model):
@@ -167,7 +167,7 @@ class StatefulSetSpec(Model):
     revision_history_limit: int | None = None
     selector: LabelSelector | None = None
     service_name: str | None = None
-    template: PodTemplateSpec | None = None
+    template: PodTemplateSpec = field(default_factory=PodTemplateSpec)
     update_strategy: StatefulSetUpdateStrategy | None = None
     volume_claim_templates: list[PersistentVolumeClaim] = []
 

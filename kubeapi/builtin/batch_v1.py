@@ -53,7 +53,7 @@ class JobSpec(Model):
     selector: LabelSelector | None = None
     success_policy: SuccessPolicy | None = None
     suspend: bool | None = None
-    template: PodTemplateSpec | None = None
+    template: PodTemplateSpec = field(default_factory=PodTemplateSpec)
     ttl_seconds_after_finished: int | None = None
 
 
