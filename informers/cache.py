@@ -1,4 +1,4 @@
-"""The shared cache of one cluster: one informer for each distinct watch, all kept in step with this process's writes."""
+"""The shared cache of one cluster: an informer for each distinct watch, kept in step with this process's writes."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,7 +15,7 @@ class Cache:
     def __init__(self, connection: Connection, watch_timeout: int = DEFAULT_WATCH_TIMEOUT) -> None:
         self.connection = connection
         self.on_health: list[Callable[[], None]] = []
-        self._watch_timeout = watch_timeout
+        self.watch_timeout = watch_timeout
         self._informers: dict[WatchSpec, Informer] = {}
         self._by_kind: dict[tuple[str, str], list[Informer]] = {}
         self._health_changed = anyio.Event()
@@ -27,7 +27,7 @@ class Cache:
 
     def informer(self, spec: WatchSpec) -> Informer:
         if spec not in self._informers:
-            informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self._watch_timeout)
+            informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self.watch_timeout)
             self._by_kind.setdefault((spec.group, spec.kind), []).append(informer)
         return self._informers[spec]
 

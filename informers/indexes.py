@@ -1,7 +1,8 @@
 """Indexes over a store: from a value to the objects that have it, by namespace."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import structlog
@@ -17,7 +18,9 @@ UNINDEXABLE = None
 Values = tuple[str | None, ...]
 
 
-class FieldIndexer(NamedTuple):
+@dataclass(frozen=True)
+class FieldIndexer:
+    name: str
     model: type[Object]
     function: IndexFunction
 
@@ -34,7 +37,8 @@ class FieldIndexer(NamedTuple):
             return (UNINDEXABLE,)
 
 
-class LabelIndexer(NamedTuple):
+@dataclass(frozen=True)
+class LabelIndexer:
     key: str
 
     def __call__(self, stored: Stored) -> Values:

@@ -35,6 +35,10 @@ class Informer:
         projection = Projection(managed_fields=self.spec.projection.managed_fields)
         return await self._connection.get(self.reflector.collection.resource, key, projection)
 
+    def has_passed(self, stored: Stored) -> bool:
+        """Whether this state of an object belongs in the store, and the watch has got beyond it."""
+        return self.spec.selector.matches(stored.labels) and self.reflector.overlay.has_passed(stored.version)
+
     async def has_caught_up(self) -> bool:
         """Whether the store has just what the server has now. It costs a list."""
         collection = self.reflector.collection

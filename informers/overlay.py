@@ -30,6 +30,9 @@ class Overlay:
     def __len__(self) -> int:
         return len(self._ahead) + len(self._tombstones)
 
+    def has_passed(self, version: str) -> bool:
+        return 0 < version_order(version) < self._position
+
     def written(self, stored: Stored, *, inside: bool) -> None:
         key, order = (stored.namespace, stored.name), version_order(stored.version)
         if not order or stored.uid in self._tombstones or (key in self._ahead and self._ahead[key].order >= order):

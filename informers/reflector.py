@@ -9,7 +9,7 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
@@ -47,12 +47,15 @@ class WatchSpec(NamedTuple):
         return self.api_versions[0].rpartition("/")[0]
 
     def __str__(self) -> str:
-        text = f"{self.kind}.{self.group}" if self.group else self.kind
-        return (
-            text
-            + (f" in {self.namespace}" if self.namespace else "")
-            + (f" with {self.selector}" if self.selector else "")
-        )
+        parts = {
+            f"{self.kind}.{self.group}".rstrip("."): True,
+            self.name: self.name,
+            f"in {self.namespace}": self.namespace,
+            f"with {self.selector}": self.selector,
+            "(metadata)": self.projection.metadata_only,
+            "(managedFields)": self.projection.managed_fields,
+        }
+        return " ".join(text for text, applies in parts.items() if applies)
 
 
 class State(Enum):
@@ -69,7 +72,7 @@ class Health:
     failures: int = 0  # in a row
     errors: int = 0
     lists: int = 0
-    heard_at: float = 0.0  # by time.time
+    heard_at: float = field(default_factory=time.time)
 
     @property
     def is_failing(self) -> bool:
@@ -235,7 +238,7 @@ class Reflector:
         if self.health.state is State.ABSENT and self.health.problem != str(error):
             self.health.problem, self.health.failures = str(error), 0
             self._on_health()
-        self.collection = None
+        self.collection, self.health.heard_at = None, time.time()
         await anyio.sleep(_CRD_POLL)
         self._unserved.clear()
 

@@ -140,11 +140,10 @@ class Reader(ABC):
 
     def subscribe(
         self, subscribers: Subscribers, topic: Topic, model: type[Object] | None = None, selector: Selector = EVERYTHING
-    ) -> Subscription:
+    ) -> None:
         subscription = Subscription(self, subscribers, topic, model, selector)
         self.reads[subscription] = None
         subscribers.add(subscription)
-        return subscription
 
     def expect_echo(self, uid: str) -> None:
         """Hold back this object's changes until the run ends: a write's echo can arrive before its response does."""

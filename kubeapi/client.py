@@ -2,7 +2,7 @@
 
 import builtins
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, cast
 
@@ -27,7 +27,8 @@ ManifestT = TypeVar("ManifestT", bound=Manifest)
 Propagation = Literal["Background", "Foreground", "Orphan"]
 
 _WHOLE = Projection(managed_fields=True)
-_PATCH_TYPES = {
+PATCH_TYPES = {
+    "apply": "application/apply-patch+yaml",
     "merge": "application/merge-patch+json",
     "json": "application/json-patch+json",
     "strategic": "application/strategic-merge-patch+json",
@@ -45,12 +46,10 @@ class Client:
         connection: Connection,
         field_manager: str = "trimtab",
         namespace: str | None = None,
-        on_write: Callable[[Write], None] | None = None,
     ) -> None:
         self._connection = connection
         self._field_manager = field_manager
         self._namespace = namespace
-        self._on_write = on_write
 
     @classmethod
     def from_kubeconfig(
@@ -109,7 +108,7 @@ class Client:
         """A forced server-side apply, of the object or of its status. Fields that are no longer sent are removed."""
         write = await self._prepare("apply", obj, dry_run=dry_run)
         write.subresource = "status" if status and write.resource.has_status else ""
-        return _returned(obj, await self._send(write, "PATCH", to_manifest(obj), "application/apply-patch+yaml"))
+        return _returned(obj, await self._send(write, "PATCH", to_manifest(obj), PATCH_TYPES["apply"]))
 
     async def patch(
         self,
@@ -123,7 +122,7 @@ class Client:
         """Patch the object that `obj` names, or its status, and return the result. `obj` stays as it is."""
         write = await self._prepare("patch", obj, dry_run=dry_run)
         write.subresource = "status" if status and write.resource.has_status else ""
-        return _returned(obj, await self._send(write, "PATCH", to_wire(patch), _PATCH_TYPES[type]))
+        return _returned(obj, await self._send(write, "PATCH", to_wire(patch), PATCH_TYPES[type]))
 
     async def update(self, obj: ManifestT, *, dry_run: bool = False) -> ManifestT:
         """Send what changed since the object was read, if it is still at that version, and bring it up to date.
@@ -136,9 +135,10 @@ class Client:
         patch.pop("apiVersion", None)  # a model may stand for several versions
         if write.resource.has_status:
             patch.pop("status", None)
+        _drop_unstorable(patch, document.content, write.resource)
         if not patch:
             return copy.deepcopy(obj) if dry_run else obj
-        await self._send(write, "PATCH", _conditional(patch, document), _PATCH_TYPES["merge"])
+        await self._send(write, "PATCH", _conditional(patch, document), PATCH_TYPES["merge"])
         if dry_run:
             return _returned(obj, write)
         refresh(cast(Object, obj), _result_like(document, write), status=not write.resource.has_status, rest=True)
@@ -164,7 +164,7 @@ class Client:
         write = await self._prepare("update", obj)
         write.subresource = "status" if write.resource.has_status else ""
         try:
-            await self._send(write, "PATCH", _conditional(patch, document), _PATCH_TYPES["merge"])
+            await self._send(write, "PATCH", _conditional(patch, document), PATCH_TYPES["merge"])
             return _result_like(document, write)
         except Conflict as error:
             conflict = error
@@ -174,7 +174,7 @@ class Client:
             {"op": "add", "path": "/status", "value": status or {}},
         ]
         try:
-            await self._send(write, "PATCH", steps, _PATCH_TYPES["json"])
+            await self._send(write, "PATCH", steps, PATCH_TYPES["json"])
         except Invalid as error:
             if error.causes:
                 raise
@@ -210,7 +210,7 @@ class Client:
         if method == "GET":
             answer = await self.request("GET", write.resource.path(*write.key, name))
         else:
-            content_type = _PATCH_TYPES["merge"] if method == "PATCH" else JSON
+            content_type = PATCH_TYPES["merge"] if method == "PATCH" else JSON
             answer = msgspec.json.encode(
                 (await self._send(write, method, to_manifest(body or {}), content_type)).answer
             )
@@ -248,10 +248,7 @@ class Client:
         return Write(verb, resource, key, model_of(obj), "", dry_run, document.raw if document else None, uid)
 
     async def _send(self, write: Write, method: str, body: Any, content_type: str = JSON) -> Write:
-        await self._connection.send(write, method, body, self._field_manager, content_type)
-        if self._on_write:
-            self._on_write(write)
-        return write
+        return await self._connection.send(write, method, body, self._field_manager, content_type)
 
 
 def model_of(obj: Manifest) -> type[Object]:
@@ -267,6 +264,16 @@ def _origin(obj: Manifest) -> Document:
     if document is None or not document.content.get("metadata", {}).get("resourceVersion"):
         raise ValueError(f"{kind_of(obj).name} {key_of(obj)} was not read from the server: create or apply it instead")
     return document
+
+
+def _drop_unstorable(patch: dict[str, Any], stored: dict[str, Any], resource: ApiResource) -> None:
+    """The server stores no empty `labels`, `finalizers` or built-in `data`, so sending one is a write for ever."""
+    metadata, is_built_in = patch.get("metadata") or {}, "." not in resource.group_kind[0]
+    for part, old in [(metadata, stored["metadata"]), *[(patch, stored)] * is_built_in]:
+        for name in [name for name, value in part.items() if value in ({}, []) and name not in old]:
+            del part[name]
+    if not metadata:
+        patch.pop("metadata", None)
 
 
 def _conditional(patch: dict[str, Any], document: Document) -> dict[str, Any]:

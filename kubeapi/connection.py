@@ -65,6 +65,7 @@ class Connection:
         self.transport = Transport(credentials)
         self.discovery = Discovery(self.transport)
         self.dry_run = False
+        self.on_dry_run: Callable[[Write], None] = lambda write: None  # for what would otherwise have been written
         self.after_write: list[Callable[[Write], Awaitable[None]]] = []
 
     @classmethod
@@ -102,6 +103,7 @@ class Connection:
         return to_stored(_split_answer(body), resource.api_version, resource.kind, projection)
 
     async def send(self, write: Write, method: str, body: Any, field_manager: str, content_type: str = JSON) -> Write:
+        withheld = self.dry_run and not write.dry_run
         write.dry_run = write.dry_run or self.dry_run
         name = None if write.verb == "create" and not write.subresource else write.key.name
         target = write.resource.path(write.key.namespace, name, write.subresource)
@@ -119,6 +121,8 @@ class Connection:
         )
         write.answer = _split_answer(answer)
         _note_outcome(write)
+        if withheld:
+            self.on_dry_run(write)
         for observer in self.after_write:
             await observer(write)
         return write

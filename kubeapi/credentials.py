@@ -29,6 +29,7 @@ class Credentials:
     server_name: str | None = None
     proxy: str | None = None
     reload_at: float = math.inf  # by time.monotonic
+    alias: str = ""  # for messages, where the server's address comes from a Secret
 
 
 CredentialSource = Callable[[], Awaitable[Credentials]]

@@ -130,7 +130,7 @@ def plural_of(kind: str) -> str:
     return name + "s"
 
 
-def kind_of(subject: type[Object] | Resource | Mapping[str, Any]) -> Kind:
+def kind_of(subject: type[Any] | Resource | Mapping[str, Any]) -> Kind:
     """The kind of a class under `@resource`, of its instance, or of a mapping with `apiVersion` and `kind`."""
     declared: Kind | None = getattr(subject, "__kind__", None)
     if declared is not None:

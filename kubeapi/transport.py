@@ -164,7 +164,8 @@ class Transport:
 
     async def _unreachable(self, method: str, error: Exception) -> Unreachable:
         self.on_response(method, "<error>")
-        return Unreachable(f"no answer from {(await self.credentials.get()).server}: {_cause(error)}")
+        credentials = await self.credentials.get()
+        return Unreachable(f"no answer from {credentials.alias or credentials.server}: {_cause(error)}")
 
 
 async def _close(pool: _Pool) -> None:

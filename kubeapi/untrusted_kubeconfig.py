@@ -51,6 +51,7 @@ def untrusted_credentials(data: bytes, context_name: str | None = None) -> Crede
         (authorization(f"Bearer {token}"),) if token else (),
         server_name=_text(cluster, "tls-server-name") or None,
         proxy=proxy_from_environment(server),
+        alias="the kubeconfig's cluster",
     )
 
 

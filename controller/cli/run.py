@@ -1,0 +1,119 @@
+"""`trimtab run`: the controller."""
+
+import asyncio
+import gc
+import hashlib
+import importlib.util
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import anyio
+import click
+import prometheus_client
+import structlog
+
+from trimtab.controller.cli.options import Duration, load, option, reconciler_options, split_commas
+from trimtab.controller.endpoints import DEFAULT_WHY_ADDRESS
+from trimtab.controller.leader_election import LeaderElection, LeadershipLost
+from trimtab.controller.logs import LogFormat, configure_logging
+from trimtab.controller.manager import Manager
+from trimtab.informers.reflector import DEFAULT_WATCH_TIMEOUT
+from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.selectors import Selector, SelectorError
+
+_LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
+
+
+@click.command("run")
+@reconciler_options
+@option("--kubeconfig", type=click.Path(path_type=Path), help="Else KUBECONFIG, the Pod's account, or ~/.kube/config.")
+@option("--context", help="The kubeconfig's context.")
+@option("--namespace", "-n", "namespaces", metavar="NAME", multiple=True, help="Watch only this one. Repeatable.")
+@option("--selector", "-l", default="", help="Reconcile only objects with these labels: one shard.")
+@option("--dry-run", is_flag=True, help="Log each write as a diff, and store none. Takes no Lease, emits no Events.")
+@option("--metrics-bind-address", default=":8080", help="For /metrics; 0 is off.")
+@option("--health-probe-bind-address", default=":8081", help="For /healthz and /readyz; 0 is off.")
+@option("--why-bind-address", default=DEFAULT_WHY_ADDRESS, help="For `trimtab why`; 0 is off.")
+@option("--leader-elect", is_flag=True, help="Reconcile only while holding a Lease.")
+@option("--leader-election-id", help="The Lease's name.  [default: from the reconcilers, namespaces and selector]")
+@option("--leader-election-namespace", help="The Lease's namespace.  [default: the Pod's, or the context's]")
+@option("--leader-election-lease-duration", type=Duration(), default="15s", help="How long standbys wait.")
+@option("--leader-election-renew-deadline", type=Duration(), default="10s", help="When a leader gives up.")
+@option("--leader-election-retry-period", type=Duration(), default="2s", help="How often it renews.")
+@option("--watch-timeout", type=Duration(), default=f"{DEFAULT_WATCH_TIMEOUT}s", help="How long one watch lasts.")
+@option("--shutdown-timeout", type=Duration(), default="25s", help="How long running reconciles get to finish.")
+@option("--log-level", type=_LEVELS, default="info")
+@option(
+    "--log-format", type=click.Choice(["auto", "json", "console"]), default="auto", help="auto: JSON off a terminal."
+)
+def command(
+    sources: Sequence[str],
+    names: Sequence[str],
+    config: Path | None,
+    assignments: Sequence[str],
+    namespaces: Sequence[str],
+    selector: str,
+    leader_elect: bool,
+    watch_timeout: float,
+    log_level: str,
+    log_format: LogFormat,
+    **options: Any,
+) -> None:
+    """Run reconcilers against a cluster: those named, or else every installed plug-in.
+
+    Each option can also be given as a variable, such as TRIMTAB_LEADER_ELECT for --leader-elect.
+    """
+    configure_logging(log_level, log_format)
+    prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+    _, reconcilers = load(sources, names, config, assignments)
+    namespaces = split_commas(namespaces)
+    prefix = "leader_election_"
+    election = {key.removeprefix(prefix): options.pop(key) for key in list(options) if key.startswith(prefix)}
+    election["id"] = election["id"] or default_lease_name([r.name for r in reconcilers], namespaces, selector)
+    leader_election = LeaderElection(**election)  # checked even when it is off
+    manager = Manager(
+        reconcilers,
+        namespaces=namespaces,
+        selector=selector,
+        leader_election=leader_election if leader_elect else None,
+        watch_timeout=int(watch_timeout),
+        **options,
+    )
+    try:
+        anyio.run(
+            run_until_signalled, manager, backend_options={"use_uvloop": bool(importlib.util.find_spec("uvloop"))}
+        )
+    except LeadershipLost as error:
+        structlog.get_logger().error("Exiting", error=str(error))
+        raise SystemExit(1) from None
+
+
+def default_lease_name(reconcilers: Sequence[str], namespaces: Sequence[str], selector: str) -> str:
+    """Processes that do the same work compete for one Lease, and each shard has its own."""
+    try:
+        work = (sorted(reconcilers), sorted(set(namespaces)), str(Selector.of(selector)))
+    except SelectorError as error:
+        raise ConfigError(f"--selector: {error}") from None
+    return f"trimtab-{hashlib.sha256(repr(work).encode()).hexdigest()[:10]}"
+
+
+async def run_until_signalled(manager: Manager) -> None:
+    """The first SIGTERM or SIGINT stops it gracefully, and the second at once."""
+    loop, task = asyncio.get_running_loop(), anyio.CancelScope()
+
+    def stop_gracefully() -> None:
+        manager.stop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, task.cancel)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop_gracefully)
+    with task:
+        await manager.run(task_status=_OnStart())
+
+
+class _OnStart:
+    def started(self, value: None = None) -> None:
+        gc.freeze()  # what the imports made stays for good, so the collector need not walk it again and again

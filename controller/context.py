@@ -1,0 +1,213 @@
+"""`Context`, a reconciler's way to the cluster during one run."""
+
+import builtins
+from collections.abc import Callable
+from datetime import UTC, datetime
+from enum import Enum
+from typing import Any, Literal, cast
+
+from structlog.typing import FilteringBoundLogger
+
+from trimtab.controller import reading
+from trimtab.controller.applying import Applier
+from trimtab.controller.events import EventRecorder, Subject
+from trimtab.controller.outcomes import CacheMiss
+from trimtab.controller.run import Run
+from trimtab.controller.run_client import RunClient
+from trimtab.controller.sources import Sources
+from trimtab.kubeapi.client import ALL_NAMESPACES, Client, Manifest, ManifestT, Propagation, model_of
+from trimtab.kubeapi.codec import to_manifest
+from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.resources import Key, Kind, Object, ObjectT, Resource, key_of, kind_of
+from trimtab.kubeapi.selectors import Selector, SelectorLike
+
+
+class _Default(Enum):
+    THIS_OBJECT = "the reconciled object"
+
+
+class Cluster:
+    """Cached reads and tracked writes in one cluster. A namespace that is not given is the reconciled object's."""
+
+    def __init__(self, run: Run, sources: Sources, own_kind: Kind) -> None:
+        self._run = run
+        self._sources = sources
+        self._own_kind = own_kind
+        self._client = RunClient(run, sources)
+
+    @property
+    def api(self) -> Client:
+        """The uncached client. Its reads wake nobody, and declarations do not restrict it, but RBAC does."""
+        return self._client
+
+    async def get(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT:
+        """Raises NotFound. If that is not caught, the object is blocked until what it asked for appears."""
+        found = await self.find(model, name, namespace=namespace)
+        if found is None:
+            kind = kind_of(model)
+            key = Key(self._namespace(kind, namespace), name)
+            selector = self._sources.for_read(model, key.namespace).view.selector
+            raise CacheMiss(f"{kind.name} {key} does not exist" + (f" with labels {selector}" if selector else ""))
+        return found
+
+    async def find(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT | None:
+        if namespace == ALL_NAMESPACES:
+            raise ValueError("an object is read by name from one namespace: use ctx.list to look in all")
+        return await reading.find(
+            self._run, self._sources, model, Key(self._namespace(kind_of(model), namespace), name)
+        )
+
+    async def list(
+        self,
+        model: type[ObjectT],
+        *,
+        namespace: str | None = None,
+        labels: SelectorLike | None = None,
+        index: tuple[str, str] | None = None,
+        owned: bool = False,
+        skip_invalid: bool = False,
+    ) -> builtins.list[ObjectT]:
+        """Sorted by name. `index` is a name and a value; `owned` keeps what the reconciled object controls.
+
+        An object that does not fit the model raises DecodeError, unless `skip_invalid` is set.
+        """
+        everywhere = namespace == ALL_NAMESPACES or (owned and namespace is None and not self._run.stored.namespace)
+        scope = "" if everywhere else self._namespace(kind_of(model), namespace)
+        selector = Selector.of(labels)
+        return await reading.select(self._run, self._sources, model, scope, selector, index, owned, skip_invalid)
+
+    async def update(self, obj: ManifestT, *, dry_run: bool = False) -> ManifestT:
+        """Send what changed since the object was read, if it is still at that version, and bring it up to date.
+
+        Edits to the status stay pending. A dry run leaves `obj` alone and returns what the server would store.
+        """
+        self._require(obj, "patch")
+        return await self._client.update(obj, dry_run=dry_run)
+
+    async def apply(
+        self, obj: ManifestT, *, owner: Object | _Default | None = _Default.THIS_OBJECT, adopt: bool = False
+    ) -> ManifestT:
+        """Make the object what a newly built model or dict says, by server-side apply, and return it.
+
+        It raises Blocked if the object exists and is someone else's, unless `adopt` is set.
+        """
+        kind = self._require(obj, "create", "patch")
+        body, owner_uid = self._new_manifest(obj, kind, owner)
+        if not body["metadata"].get("name"):
+            raise ValueError(f"a {kind.name} needs metadata.name to be applied; with generateName, use ctx.create")
+        applier = Applier(self._run, self._sources, self._client, kind, model_of(obj), body)
+        return cast(ManifestT, await applier.apply(owner_uid, adopt))
+
+    async def create(self, obj: ManifestT, *, owner: Object | _Default | None = _Default.THIS_OBJECT) -> ManifestT:
+        kind = self._require(obj, "create")
+        body, _ = self._new_manifest(obj, kind, owner)
+        return cast(ManifestT, (await self._client.create_as(model_of(obj), body)).decode(model_of(obj)))
+
+    async def delete(self, obj: Manifest, *, propagation: Propagation = "Background") -> bool:
+        """Delete this very object, and no later one of its name. False if it is gone already."""
+        self._require(obj, "delete")
+        return await self._client.delete(obj, propagation=propagation)
+
+    def _namespace(self, kind: Kind, namespace: str | None) -> str:
+        if not kind.namespaced:
+            return ""
+        if not (namespace := namespace or self._run.stored.namespace):
+            raise ValueError(
+                f"{kind.name} is namespaced and {self._own_kind.name} is not: "
+                "name a namespace, or list in namespace=ALL_NAMESPACES"
+            )
+        return namespace
+
+    def _require(self, obj: Manifest, *verbs: str, subresource: str = "") -> Kind:
+        access = self._sources.access
+        kind = access.declared_kind(kind_of(obj))
+        namespace = self._namespace(kind, key_of(obj).namespace)
+        for verb in verbs:
+            if not access.allows(kind, verb, namespace, subresource):
+                entry = f'Grant({kind.name}, ["{verb}"], subresource="{subresource}")' if subresource else kind.name
+                key = Key(namespace, key_of(obj).name)
+                raise ConfigError(
+                    f"{access.owner} has not declared that it may {verb} {kind.name} {key}: "
+                    f"add {entry} to its {'remote_kinds' if self._sources.is_remote else 'writes'}, "
+                    "or widen that entry's verbs or namespace"
+                )
+        return kind
+
+    def _new_manifest(
+        self, obj: Manifest, kind: Kind, owner: Object | _Default | None
+    ) -> tuple[dict[str, Any], str | None]:
+        body = to_manifest(obj)
+        metadata = body["metadata"] = dict(body.get("metadata") or {})
+        if metadata.get("resourceVersion") or metadata.get("uid"):
+            raise ValueError(f"{kind.name} {key_of(obj)} was read from the cluster: build a new one, or use ctx.update")
+        if namespace := self._namespace(kind, metadata.pop("namespace", None)):
+            metadata["namespace"] = namespace
+        if owner is None:
+            return body, None
+        subject = self._subject(None if isinstance(owner, _Default) else owner)
+        if subject.namespace not in ("", namespace) or (self._sources.is_remote and isinstance(owner, _Default)):
+            raise ValueError(
+                f"{subject.kind} {Key(subject.namespace, subject.name)} cannot own {kind.name} {key_of(body)} "
+                "in another namespace, scope or cluster: pass owner=None, and clean up with a finalizer"
+            )
+        reference = {"apiVersion": subject.api_version, "kind": subject.kind, "name": subject.name, "uid": subject.uid}
+        others = [entry for entry in metadata.get("ownerReferences") or () if entry.get("uid") != subject.uid]
+        metadata["ownerReferences"] = [*others, {**reference, "controller": True, "blockOwnerDeletion": True}]
+        return body, subject.uid
+
+    def _subject(self, obj: Object | None) -> Subject:
+        if obj is None:
+            stored, kind = self._run.stored, self._own_kind
+            return Subject(kind.api_version, kind.name, stored.namespace, stored.name, stored.uid)
+        kind = kind_of(obj)
+        uid = obj.metadata.uid if isinstance(obj, Resource) else obj.get("metadata", {}).get("uid", "")
+        if not uid:
+            raise ValueError(f"{kind.name} {key_of(obj)} has no uid: use the object that a read or a write returned")
+        return Subject(kind.api_version, kind.name, *key_of(obj), uid)
+
+
+class Context(Cluster):
+    """One run's access to the cluster. What is read through it wakes the reconciled object when it changes."""
+
+    def __init__(
+        self,
+        run: Run,
+        sources: Sources,
+        own_kind: Kind,
+        obj: Object,
+        events: EventRecorder | None,
+        connect: Callable[[Run, bytes, str | None], Sources],
+    ) -> None:
+        super().__init__(run, sources, own_kind)
+        self._obj = obj
+        self._events = events
+        self._connect = connect
+
+    @property
+    def log(self) -> FilteringBoundLogger:
+        """A structlog logger, bound to the controller, the object and the run."""
+        return self._run.log
+
+    def now(self) -> datetime:
+        """In UTC and whole seconds, as Kubernetes stores times."""
+        return datetime.now(UTC).replace(microsecond=0)
+
+    def event(
+        self, reason: str, message: str, *, type: Literal["Normal", "Warning"] = "Normal", on: Object | None = None
+    ) -> None:
+        """Emit an Event in the background, on the reconciled object or another. Repeats are counted, floods dropped."""
+        if self._events:
+            self._events.record(self._run.record.controller, self._subject(on), type, reason, message)
+
+    async def save_status(self, obj: Object | None = None) -> bool:
+        """Save the reconciled object's status now, or another object's. False if it had not changed."""
+        if obj is not None:
+            self._require(obj, "patch", subresource="status")
+        return await self._client.save_status(self._obj if obj is None else obj)
+
+    def cluster(self, kubeconfig: bytes, *, context: str | None = None) -> Cluster:
+        """Another cluster, for the reconciler's `remote_kinds`. Its cache lives while some object's last run used it.
+
+        The kubeconfig is not trusted: this raises ConfigError unless it has an https server and inline credentials.
+        """
+        return Cluster(self._run, self._connect(self._run, kubeconfig, context), self._own_kind)

@@ -1,0 +1,66 @@
+"""The last runs of recently reconciled objects, for `trimtab why`. It holds names and never contents."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from trimtab.informers.tracking import Cause, Topic
+from trimtab.kubeapi.resources import Key
+from trimtab.kubeapi.selectors import Selector
+
+MAX_OBJECTS = 1000
+RUNS_PER_OBJECT = 5
+MAX_ENTRIES = 30  # reads, and writes, of one run
+MAX_MESSAGE = 500
+
+Outcome = Literal["success", "requeue", "ignored", "blocked", "waiting", "conflict", "error"]
+
+
+class Read(NamedTuple):
+    kind: str
+    topic: Topic
+    selector: Selector
+    found: int
+
+
+class Wrote(NamedTuple):
+    verb: str
+    kind: str
+    key: Key
+    subresource: str
+    dry_run: bool
+
+    def __str__(self) -> str:
+        target = f"{self.kind} {self.key}" + (f" {self.subresource}" if self.subresource else "")
+        return f"{self.verb} {target}" + " (dry run)" * self.dry_run
+
+
+@dataclass(slots=True)
+class RunRecord:
+    id: str
+    controller: str
+    kind: str
+    key: Key
+    causes: tuple[Cause, ...]
+    started: float  # by time.time
+    duration: float = 0
+    reads: list[Read] = field(default_factory=list)
+    writes: list[Wrote] = field(default_factory=list)
+    omitted: int = 0  # reads and writes past the limit
+    outcome: Outcome = "success"
+    reason: str = ""  # a Blocked reason, or an exception's type
+    message: str = ""  # only what an Event says too: an exception's text may quote an object
+
+
+class History:
+    def __init__(self) -> None:
+        self._runs: OrderedDict[tuple[str, Key], tuple[RunRecord, ...]] = OrderedDict()
+
+    def add(self, record: RunRecord) -> None:
+        subject = (record.controller, record.key)
+        self._runs[subject] = (*self._runs.pop(subject, ())[1 - RUNS_PER_OBJECT :], record)
+        if len(self._runs) > MAX_OBJECTS:
+            self._runs.popitem(last=False)
+
+    def of(self, controller: str, key: Key) -> tuple[RunRecord, ...]:
+        return self._runs.get((controller, key), ())

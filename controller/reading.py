@@ -1,0 +1,105 @@
+"""Reads from the cache. Each subscribes the run's key before it looks, so that no change can slip in between."""
+
+from collections.abc import Iterable
+
+from trimtab.controller.history import Read
+from trimtab.controller.outcomes import CacheUnavailable
+from trimtab.controller.run import Run
+from trimtab.controller.sources import Source, Sources
+from trimtab.informers.indexes import UNINDEXABLE, Indexer, by_controller
+from trimtab.informers.informer import Informer
+from trimtab.informers.reflector import State
+from trimtab.informers.tracking import EVERYTHING, STATE, Topic
+from trimtab.kubeapi.errors import DecodeError
+from trimtab.kubeapi.resources import Key, ObjectT
+from trimtab.kubeapi.selectors import Selector
+from trimtab.kubeapi.stored import Stored
+
+
+def require_readable(run: Run, sources: Sources, source: Source, informer: Informer) -> None:
+    if sources.start:
+        sources.start(informer)
+    health = informer.health
+    if health.state is State.SYNCED and not (sources.is_remote and health.is_failing):
+        return
+    if health.state is State.ABSENT and source.view.watch.optional:
+        return
+    run.state.subscribe(informer.subscribers, STATE)
+    message = health.problem or f"the cache of {informer.spec} is still being filled"
+    raise CacheUnavailable(message, syncing=health.state is State.SYNCING)
+
+
+async def find(run: Run, sources: Sources, model: type[ObjectT], key: Key) -> ObjectT | None:
+    source = sources.for_read(model, key.namespace)
+    (informer,) = source.covering(key.namespace)
+    require_readable(run, sources, source, informer)
+    topic = Topic("name", *key)
+    run.state.subscribe(informer.subscribers, topic, source.wake_model(model))
+    stored = informer.store.get(*key)
+    if stored and source.view.watch.lazy:
+        stored = await informer.bodies.get(stored)
+    run.note_read(Read(informer.spec.kind, topic, EVERYTHING, stored is not None))
+    return stored.decode(model) if stored else None
+
+
+async def select(
+    run: Run,
+    sources: Sources,
+    model: type[ObjectT],
+    namespace: str,
+    selector: Selector,
+    index: tuple[str, str] | None,
+    owned: bool,
+    skip_invalid: bool,
+) -> list[ObjectT]:
+    source = sources.for_read(model, namespace, selector, index[0] if index else "")
+    found: list[tuple[Stored, Informer]] = []
+    for informer in source.covering(namespace):
+        require_readable(run, sources, source, informer)
+        lookup: tuple[Indexer, str] | None
+        if index:
+            lookup = source.view.indexers[index[0]], index[1]
+            if not skip_invalid:
+                _refuse_unindexable(run, informer, model, lookup[0], namespace, index[0])
+        else:
+            lookup = (by_controller, run.stored.uid) if owned else informer.store.narrowest_label(selector, namespace)
+        topic = Topic(lookup[0], namespace, lookup[1]) if lookup else Topic("scan", namespace)
+        run.state.subscribe(informer.subscribers, topic, source.wake_model(model), selector)
+        candidates = informer.store.lookup(*lookup, namespace) if lookup else informer.store.scan(namespace)
+        matches = [stored for stored in candidates if selector.matches(stored.labels)]
+        if index and owned:
+            matches = [stored for stored in matches if run.stored.uid in by_controller(stored)]
+        run.note_read(Read(informer.spec.kind, topic, selector, len(matches)))
+        found += [(stored, informer) for stored in matches]
+    found.sort(key=lambda item: (item[0].name, item[0].namespace))
+    objects = await _bodies(run, found) if source.view.watch.lazy else [stored for stored, _ in found]
+    return _decode_all(objects, model, skip_invalid)
+
+
+def _refuse_unindexable(
+    run: Run, informer: Informer, model: type[ObjectT], indexer: Indexer, namespace: str, index: str
+) -> None:
+    stored = next(informer.store.lookup(indexer, UNINDEXABLE, namespace), None)
+    if stored:
+        run.state.subscribe(informer.subscribers, Topic("name", stored.namespace, stored.name))
+        stored.parse(model)  # this names the field, if the model is the trouble
+        raise DecodeError(f"the index {index} failed on {informer.spec.kind} {stored.key}: see the log")
+
+
+async def _bodies(run: Run, headers: list[tuple[Stored, Informer]]) -> list[Stored]:
+    bodies = []
+    for header, informer in headers:
+        run.state.subscribe(informer.subscribers, Topic("name", header.namespace, header.name))  # keeps the body
+        bodies.append(await informer.bodies.get(header))
+    return [body for body in bodies if body]
+
+
+def _decode_all(objects: Iterable[Stored], model: type[ObjectT], skip_invalid: bool) -> list[ObjectT]:
+    decoded = []
+    for stored in objects:
+        try:
+            decoded.append(stored.decode(model))
+        except DecodeError:
+            if not skip_invalid:
+                raise
+    return decoded

@@ -1,0 +1,120 @@
+"""`Reconciler`, the class that an author derives from."""
+
+import contextlib
+import inspect
+import re
+import sys
+import typing
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Generic
+
+from trimtab.controller.declarations import Declaration, Watch
+from trimtab.controller.outcomes import Blocked, Requeue
+from trimtab.kubeapi.errors import ConfigError, DecodeError
+from trimtab.kubeapi.resources import Key, Object, ObjectT, Unstructured
+from trimtab.kubeapi.selectors import SelectorLike
+
+if TYPE_CHECKING:
+    from trimtab.controller.context import Context
+
+
+class Reconciler(ABC, Generic[ObjectT]):
+    """Reconciles the kind that it is given as its parameter. What depends on settings can be set in `__init__`."""
+
+    name: str
+    """The field manager and the metrics label: keep it stable. `WidgetReconciler` has `widget` by default."""
+    reads: Sequence[Declaration] = ()
+    writes: Sequence[Declaration] = ()
+    """The kinds that it touches beside its own. They decide the informers and the RBAC."""
+    remote_kinds: Sequence[Declaration] = ()
+    """The kinds that it reads and writes through `ctx.cluster`."""
+    watch: Watch | None = None
+    """Options for the watch on its own kind."""
+    selector: SelectorLike | None = None
+    """Reconcile only the objects with these labels."""
+    concurrency: int = 16
+    timeout: float | timedelta = 120
+    finalizer: str | None = None
+    obsolete_finalizers: Sequence[str] = ()
+    """Earlier names of the finalizer, which are replaced by it."""
+    emits_events: bool = True
+    """If false, it needs no permission for Events, and none are sent."""
+    settings: Any = None
+    """Annotate this with a Model, and it is filled from `--config` and `--set`."""
+
+    _enqueue: Callable[[Key], None] | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in vars(cls) and not any(vars(base).get("_is_named") for base in cls.__mro__):
+            words = cls.__name__.removesuffix("Reconciler") or cls.__name__
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_+", "-", words.strip("_")).lower()
+        else:
+            cls._is_named = True  # type: ignore[attr-defined]
+
+    def __init__(self, settings: Any = None) -> None:
+        if settings is not None:
+            self.settings = settings
+        elif self.settings is None and (model := settings_model(type(self))):
+            self.settings = model()
+
+    @abstractmethod
+    async def reconcile(self, obj: ObjectT, ctx: "Context", /) -> Requeue | None:
+        """Bring the world in line with the object. Edits to its status are saved afterwards, even on an exception."""
+
+    async def finalize(self, obj: ObjectT, ctx: "Context", /) -> Requeue | None:
+        """Clean up after an object that is being deleted. Returning None removes the finalizer."""
+        return None
+
+    async def finalized(self, obj: ObjectT, ctx: "Context", /) -> None:
+        """Called once the finalizer has been removed. It is not retried."""
+        return
+
+    async def invalid(self, obj: Unstructured, error: DecodeError, ctx: "Context", /) -> Requeue | None:
+        """Called in place of `reconcile` for an object that does not fit the model."""
+        raise Blocked("InvalidObject", str(error))
+
+    def ignores(self, obj: ObjectT, /) -> bool:
+        """If true, nothing is called or written for this object, not even a finalizer: for a pause annotation."""
+        return False
+
+    def lifespan(self) -> AbstractAsyncContextManager[object]:
+        """Entered before the first reconcile and left after the last. Override it with `@asynccontextmanager`."""
+        return contextlib.nullcontext()
+
+    def enqueue(self, key: Key) -> None:
+        """Run for this object soon, because of something outside the cluster. Call it on the event loop."""
+        if self._enqueue is None:
+            raise RuntimeError(f"{self.name} is not running: enqueue from its lifespan or later")
+        self._enqueue(key)
+
+
+def settings_model(cls: type[Reconciler[Any]]) -> type[Any] | None:
+    for base in cls.__mro__:
+        if base is not Reconciler and "settings" in (annotations := inspect.get_annotations(base)):
+            holder = type("Holder", (), {"__annotations__": {"settings": annotations["settings"]}})
+            model = typing.get_type_hints(holder, vars(sys.modules[base.__module__]), vars(base))["settings"]
+            return typing.cast(type[Any], model)
+    return None
+
+
+def reconciled_model(cls: type[Reconciler[Any]]) -> type[Object]:
+    """The class's type parameter, also through generic base classes."""
+    model = _parameter(cls)
+    if not isinstance(model, type):
+        raise ConfigError(f"{cls.__name__} does not say what it reconciles: derive it from Reconciler[YourKind]")
+    return model
+
+
+def _parameter(cls: type) -> object:
+    for base in vars(cls).get("__orig_bases__", cls.__bases__):
+        origin, arguments = typing.get_origin(base) or base, typing.get_args(base)
+        if origin is Reconciler:
+            return arguments[0] if arguments else None
+        if isinstance(origin, type) and issubclass(origin, Reconciler):
+            inherited = _parameter(origin)
+            return dict(zip(getattr(origin, "__parameters__", ()), arguments, strict=False)).get(inherited, inherited)
+    return None

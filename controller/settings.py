@@ -1,0 +1,133 @@
+"""Reconcilers' settings, from `--config FILE` and `--set NAME.key=value`.
+
+A key may be spelt in camel, snake or kebab case. A message names the setting and never quotes a value.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from trimtab.controller.durations import parse_duration
+from trimtab.controller.reconciler import Reconciler, settings_model
+from trimtab.kubeapi.documents import load_documents
+from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.quantity import Quantity
+
+
+class _Typed(str):
+    """A value from the command line, which only its setting's type can turn into something else."""
+
+
+def configure(
+    classes: Sequence[type[Reconciler[Any]]],
+    config: Path | None,
+    assignments: Iterable[str],
+    others: Iterable[str] = (),
+) -> list[Reconciler[Any]]:
+    """An instance of each class. Settings for the `others`, which are installed but not run, are passed over."""
+    layers = [*(_read_file(config) if config else ()), *map(_read_assignment, assignments)]
+    names = [cls.name for cls in classes]
+    if unknown := {name for layer in layers for name in layer} - {*names, *others}:
+        raise ConfigError(
+            f"there are settings for {min(unknown)}, which is no reconciler. Choose from: {', '.join(names)}"
+        )
+    return [_instance(cls, [layer[cls.name] for layer in layers if layer.get(cls.name) is not None]) for cls in classes]
+
+
+def _read_file(path: Path) -> list[dict[str, Any]]:
+    try:
+        documents = load_documents(path.read_bytes(), str(path))
+    except OSError as error:
+        raise ConfigError(f"cannot read --config {path}: {error.strerror}. Check the path") from None
+    if not all(isinstance(document, dict) for document in documents):
+        raise ConfigError(f"{path} is not a mapping: write each reconciler's name as a key, with its settings below")
+    return documents
+
+
+def _read_assignment(text: str) -> dict[str, Any]:
+    path, equals, value = text.partition("=")
+    keys = path.strip().split(".")
+    if not equals or len(keys) < 2 or not all(keys):
+        raise ConfigError(f"--set {path[:80]} is incomplete: write --set RECONCILER.key=value")
+    nested: Any = _Typed(value)
+    for key in reversed(keys):
+        nested = {key: nested}
+    return dict(nested)
+
+
+def _instance(cls: type[Reconciler[Any]], layers: list[Any]) -> Reconciler[Any]:
+    model = settings_model(cls)
+    if model is None:
+        if any(layers):
+            raise ConfigError(f"{cls.name} has no settings: remove those that were given for it")
+        return cls()
+    values: Any = {}
+    for layer in layers:
+        values = _merged(values, _shaped(layer, inspect.type_info(model), cls.name))
+    try:
+        settings = msgspec.convert(values, model, strict=False, dec_hook=_decode_custom)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$")
+        raise ConfigError(f"setting {cls.name}{place.rstrip('`')}: {problem}. Correct --config or --set") from None
+    return cls(settings)
+
+
+def _decode_custom(cls: type, value: Any) -> Any:
+    if cls is Quantity or issubclass(cls, Path):
+        return cls(value)
+    raise TypeError(f"a setting cannot be a {cls.__name__}")
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
+
+
+def _shaped(value: Any, info: inspect.Type, place: str) -> Any:
+    """The value with its keys spelt as the model has them, and durations and typed text converted."""
+    info = _underlying(info)
+    if isinstance(value, _Typed):
+        value = _from_command_line(str(value), info, place)
+    if isinstance(info, inspect.TimeDeltaType) and isinstance(value, str | int | float):
+        try:
+            return timedelta(seconds=parse_duration(str(value)))
+        except ValueError:
+            raise ConfigError(f"setting {place} is not a duration: write one such as 30s, 5m or 1h30m") from None
+    if isinstance(value, Mapping) and isinstance(info, inspect.StructType | inspect.DataclassType):
+        fields = {_plain(name): field for field in info.fields for name in (field.name, field.encode_name)}
+        if unknown := [key for key in value if _plain(key) not in fields]:
+            known = ", ".join(field.encode_name for field in info.fields)
+            raise ConfigError(f"there is no setting {place}.{unknown[0]}. Choose from: {known}")
+        given = ((fields[_plain(key)], item) for key, item in value.items() if item is not None)
+        return {field.encode_name: _shaped(item, field.type, f"{place}.{field.encode_name}") for field, item in given}
+    if isinstance(value, Mapping) and isinstance(info, inspect.DictType):
+        return {key: _shaped(item, info.value_type, f"{place}.{key}") for key, item in value.items()}
+    if isinstance(value, list) and isinstance(info, inspect.CollectionType):
+        return [_shaped(item, info.item_type, place) for item in value]
+    return value
+
+
+def _from_command_line(text: str, info: inspect.Type, place: str) -> Any:
+    if isinstance(info, inspect.CollectionType) and not text.lstrip().startswith("["):
+        return [item.strip() for item in text.split(",") if item.strip()]
+    if isinstance(info, inspect.CollectionType | inspect.DictType | inspect.StructType | inspect.DataclassType):
+        return next(iter(load_documents(text, f"--set {place}")), {})
+    return text
+
+
+def _underlying(info: inspect.Type) -> inspect.Type:
+    if isinstance(info, inspect.Metadata):
+        return _underlying(info.type)
+    if isinstance(info, inspect.UnionType):
+        return _underlying(next(option for option in info.types if not isinstance(option, inspect.NoneType)))
+    return info
+
+
+def _plain(key: str) -> str:
+    return re.sub("[-_]", "", key).lower()
