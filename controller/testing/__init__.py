@@ -1,1 +1,22 @@
-"""Test reconcilers on a real API server."""
+"""For testing reconcilers on a real API server. The pytest fixtures need no import."""
+
+from typing import TYPE_CHECKING
+
+from trimtab.controller.lazy_exports import lazy_exports
+
+if TYPE_CHECKING:
+    from trimtab.controller.testing.control_plane import ControlPlane
+    from trimtab.controller.testing.environment import Environment
+    from trimtab.controller.testing.fault_proxy import FaultProxy
+
+__all__ = ["ControlPlane", "Environment", "FaultProxy"]
+
+if not TYPE_CHECKING:  # pytest loads the plug-in in this package for every project
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "control_plane": ("ControlPlane",),
+            "environment": ("Environment",),
+            "fault_proxy": ("FaultProxy",),
+        },
+    )

@@ -1,0 +1,110 @@
+"""Puts CRDs and manifests into a cluster, in whatever order they were given."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import anyio
+import msgspec
+
+from trimtab.controller.access import Declared
+from trimtab.controller.manifests.crds import crds_for
+from trimtab.controller.reconciler import Reconciler
+from trimtab.kubeapi.client import Client
+from trimtab.kubeapi.errors import AlreadyExists, ApiError, ConfigError, KindNotServed, NotFound
+from trimtab.kubeapi.resources import Object, key_of
+
+Json = dict[str, Any]
+
+_CRD_TIMEOUT = 60
+_SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
+
+
+def models_of(reconcilers: Iterable[Reconciler[Any]]) -> list[type[Object]]:
+    """Every kind that the reconcilers declare, their own first."""
+    declared = [Declared(reconciler) for reconciler in reconcilers]
+    return [*(entry.model for entry in declared), *(m for e in declared for m in (*e.local.models, *e.remote.models))]
+
+
+def is_crd(manifest: Mapping[str, Any]) -> bool:
+    return bool(manifest["kind"] == "CustomResourceDefinition")
+
+
+def crds_to_install(models: Iterable[type[Object]], manifests: Sequence[Json] = ()) -> list[Json]:
+    """The CRDs among the manifests, and generated ones or stand-ins for the models' other kinds."""
+
+    def identity(crd: Json) -> tuple[object, object]:
+        spec = crd.get("spec") or {}
+        return spec.get("group"), (spec.get("names") or {}).get("kind")
+
+    return list(
+        {identity(crd): crd for crd in (*crds_for(models, stand_ins=True), *filter(is_crd, manifests))}.values()
+    )
+
+
+async def install_crds(client: Client, crds: Sequence[Json]) -> None:
+    """Return once the server serves them all."""
+    for crd in crds:
+        with _naming(crd):
+            await client.apply(_as_new(crd))
+    with anyio.move_on_after(_CRD_TIMEOUT) as scope:
+        for crd in crds:
+            while not await _is_served(client, crd["spec"]):  # noqa: ASYNC110 (discovery cannot be watched)
+                await anyio.sleep(0.02)
+    if scope.cancelled_caught:
+        raise ConfigError(
+            f"the CRD {crd['metadata']['name']} was accepted but is not served: check its names for a clash"
+        )
+
+
+async def _is_served(client: Client, spec: Json) -> bool:
+    for version in (version["name"] for version in spec["versions"] if version["served"]):
+        try:
+            listed = msgspec.json.decode(await client.request("GET", f"/apis/{spec['group']}/{version}"))
+        except NotFound:
+            return False
+        if not any(entry["name"] == spec["names"]["plural"] for entry in listed["resources"]):
+            return False
+    return True
+
+
+async def apply_manifests(client: Client, manifests: Sequence[Json]) -> list[Json]:
+    """Create or apply each, with its status, making the namespaces that they name. Returns them as stored."""
+    await install_crds(client, list(filter(is_crd, manifests)))
+    others = sorted((m for m in manifests if not is_crd(m)), key=lambda manifest: manifest["kind"] != "Namespace")
+    stored = []
+    for manifest in others:
+        with _naming(manifest):
+            stored.append(await _apply_with_status(client, manifest))
+    return stored
+
+
+async def _apply_with_status(client: Client, manifest: Json) -> Json:
+    body = _as_new(manifest)
+    try:
+        try:
+            stored = await client.create(body)
+        except NotFound:
+            namespace = key_of(body).namespace or client.namespace
+            await client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+            stored = await client.create(body)
+    except AlreadyExists:
+        stored = await client.apply(body)
+    if manifest.get("status"):
+        stored = await client.patch(stored, {"status": manifest["status"]}, status=True)
+    return stored
+
+
+def _as_new(manifest: Json) -> Json:
+    """Also for what `kubectl get -o yaml` printed."""
+    metadata = {key: value for key, value in manifest["metadata"].items() if key not in _SET_BY_SERVER}
+    return {**{key: value for key, value in manifest.items() if key != "status"}, "metadata": metadata}
+
+
+@contextlib.contextmanager
+def _naming(manifest: Json) -> Iterator[None]:
+    try:
+        yield
+    except (ApiError, KindNotServed, ValueError) as error:
+        cure = "Add its CRD to the manifests" if isinstance(error, KindNotServed) else "Correct the manifest"
+        raise ConfigError(f"{manifest['kind']} {key_of(manifest)} was refused: {error}. {cure}") from None
