@@ -61,7 +61,8 @@ class RunClient(Client):
 
     async def _send(self, write: Write, method: str, body: Any, content_type: str = JSON) -> Write:
         state, uid = self._run.state, write.uid
-        before = self._silenced.get(uid)
+        # Only the first attempt is conditional on that version. A status that is sent again carries someone's change.
+        before = self._silenced.pop(uid, None)
         is_own = uid == self._run.stored.uid
         resource = write.resource
         kind = Kind(resource.api_version, resource.kind, resource.plural)
