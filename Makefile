@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := controller informers kubeapi metrics reconcilers
 
-.PHONY: setup lint format test demo builtin clean
+.PHONY: soak setup lint format test demo builtin clean
 
 setup: .venv/installed build/links/trimtab
 
@@ -28,6 +28,9 @@ format: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+soak: setup
+	SOAK_ROUNDS=$${SOAK_ROUNDS:-30} $(BIN)/pytest tests/soak --capture=no
 
 demo: setup
 	$(BIN)/trimtab dev --once

@@ -6,16 +6,18 @@ from trimtab.controller.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
     from trimtab.controller.testing.control_plane import ControlPlane
+    from trimtab.controller.testing.convergence import check_convergence
     from trimtab.controller.testing.environment import Environment
     from trimtab.controller.testing.fault_proxy import FaultProxy
 
-__all__ = ["ControlPlane", "Environment", "FaultProxy"]
+__all__ = ["ControlPlane", "Environment", "FaultProxy", "check_convergence"]
 
 if not TYPE_CHECKING:  # pytest loads the plug-in in this package for every project
     __getattr__ = lazy_exports(
         __name__,
         {
             "control_plane": ("ControlPlane",),
+            "convergence": ("check_convergence",),
             "environment": ("Environment",),
             "fault_proxy": ("FaultProxy",),
         },

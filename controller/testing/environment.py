@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import inspect
 import uuid
+from collections import deque
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast, overload
 
@@ -23,7 +25,7 @@ from trimtab.kubeapi.codec import to_dict
 from trimtab.kubeapi.connection import Connection, Write
 from trimtab.kubeapi.errors import Conflict, Invalid, KindNotServed, NotFound
 from trimtab.kubeapi.meta import ObjectMeta
-from trimtab.kubeapi.resources import Object, ObjectT, kind_of
+from trimtab.kubeapi.resources import Object, ObjectT, Resource, kind_of
 
 T = TypeVar("T")
 
@@ -42,11 +44,13 @@ class Environment:
         self.client = Client(self._connection, "test", self.namespace)
         self._running: dict[Manager, asyncio.Task[None]] = {}
         self._created: dict[str, dict[str, Any]] = {}
-        self._runs: list[tuple[RunRecord, Exception | None]] = []
+        self._began: datetime | None = None
+        self._runs: deque[tuple[RunRecord, Exception | None]] = deque(maxlen=5)
 
     async def __aenter__(self) -> Self:
         await self._connection.__aenter__()
-        await self.client.create(Namespace(metadata=ObjectMeta(name=self.namespace)))
+        namespace = await self.client.create(Namespace(metadata=ObjectMeta(name=self.namespace)))
+        self._began = namespace.metadata.creation_timestamp
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -91,14 +95,20 @@ class Environment:
         manager.stop()
         await self._running.pop(manager)
 
+    async def kill(self, manager: Manager) -> None:
+        """End it as a crash would: running reconciles are cut short, no status is saved, and no Lease is released."""
+        task = self._running.pop(manager)
+        task.cancel()
+        await asyncio.wait([task])
+
     async def settle(self, *, timeout: float = TIMEOUT) -> None:
         """Wait until the reconcilers have seen everything and have nothing to do. Then check what must not happen."""
         with anyio.move_on_after(timeout):
             while True:
-                before = len(self._runs)
+                before = list(self._runs)
                 for manager in self._running:
                     await settle(manager)
-                if len(self._running) < 2 or len(self._runs) == before:
+                if len(self._running) < 2 or list(self._runs) == before:
                     return
         busy = "; ".join(entry for manager in self._running for entry in unsettled(manager)) or "a cache is behind"
         raise AssertionError(f"not at rest after {timeout:g} s: {busy}{self._diagnosis()}")
@@ -168,7 +178,7 @@ class Environment:
     def _diagnosis(self) -> str:
         lines = [f"Not ready: {problem}" for manager in self._running for problem in manager.readiness_problems()]
         lines += [f"A manager ended with {task.exception()!r}" for task in self._running.values() if task.done()]
-        for record, error in self._runs[-5:]:
+        for record, error in self._runs:
             ending = f"{record.outcome} ({error!r})" if error else record.outcome
             lines.append(f"Recent run: {record.controller} on {record.kind} {record.key}: {ending}")
         return "".join(f"\n{line}" for line in lines or ["No reconcile has run."])
@@ -192,9 +202,16 @@ class Environment:
             return True
 
     async def _remember(self, write: Write) -> None:
-        # An apply elsewhere may have met an object that was there before the test.
-        is_ours = write.verb == "create" or (write.verb == "apply" and write.key.namespace == self.namespace)
-        if is_ours and write.returned_object and not write.dry_run:
+        if write.verb not in ("create", "apply") or write.dry_run or not write.returned_object:
+            return
+        # Another test may name the same namespace, and without a namespace controller a deleted one never goes.
+        if write.resource.kind == "Namespace" and write.key.name != self.namespace:
+            return
+        # An apply may have met an object that was there before the test.
+        created = write.result().parse(_Metadata).metadata.creation_timestamp
+        if write.verb == "create" or (
+            write.resource.kind != "CustomResourceDefinition" and _since(created, self._began)
+        ):
             metadata = {"namespace": write.key.namespace, "name": write.key.name, "uid": write.uid}
             self._created[write.uid] = {
                 "apiVersion": write.resource.api_version,
@@ -208,6 +225,14 @@ class Environment:
                 if obj["kind"] not in ("Event", "Namespace", "CustomResourceDefinition"):
                     await self.client.patch(obj, {"metadata": {"uid": obj["metadata"]["uid"], "finalizers": None}})
                 await self.client.delete(obj)
+
+
+class _Metadata(Resource):
+    pass
+
+
+def _since(moment: datetime | None, start: datetime | None) -> bool:
+    return bool(moment and start and moment >= start)
 
 
 class _Started:

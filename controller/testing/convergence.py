@@ -1,0 +1,167 @@
+"""Checks that reconcilers reach the same end state whatever goes wrong on the way.
+
+A crash cancels the manager and starts new instances, so only state in class attributes or modules survives it. Writes
+are told apart by verb, resource and count: a fault planned for a write that a play does not make strikes nothing.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import anyio
+
+from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.testing.control_plane import ControlPlane
+from trimtab.controller.testing.end_state import Json, differences, normalised, objects_of
+from trimtab.controller.testing.environment import TIMEOUT, Environment
+from trimtab.controller.testing.fault_proxy import FaultProxy
+from trimtab.controller.testing.faults import RequestRecord
+from trimtab.controller.testing.seeding import models_of
+from trimtab.kubeapi.resources import kind_of
+
+Step = Callable[[Environment], Awaitable[object]]
+Factory = Callable[[], Reconciler[Any]]
+
+_EVENT_DELAY = 0.2
+
+
+class _Plan(NamedTuple):
+    fault: Literal["no fault", "a crash before", "a crash after", "a lost response to", "delayed watch events"]
+    write: tuple[str, str, str] = ("", "", "")  # verb, resource, subresource
+    position: int = 0  # among such writes
+
+
+async def check_convergence(
+    control_plane: ControlPlane,
+    reconcilers: Sequence[Factory],
+    steps: Sequence[Step],
+    *,
+    ignore: Sequence[str] = (),
+    timeout: float = TIMEOUT,
+    **options: Any,
+) -> list[str]:
+    """Play the steps cleanly, then with a crash before and after each write, its response lost, and events delayed.
+
+    `reconcilers` are classes, or functions that make an instance. Each play has a fresh namespace, and comes to rest
+    after each step. `ignore` has patterns of field paths that may differ, and `options` are Manager's.
+    Raises AssertionError naming each write at which the end state differs or never comes. Returns what struck.
+    """
+    async with Environment(control_plane.kubeconfig) as kube:
+        await kube.install_crds(*models_of(make() for make in reconcilers))
+
+    async def play(plan: _Plan) -> "_Play":
+        async with FaultProxy(control_plane) as proxy, Environment(control_plane.kubeconfig) as kube:
+            played = _Play(plan, proxy, kube, reconcilers, options)
+            await played.run(steps, timeout)
+        return played
+
+    clean = await play(_Plan("no fault"))
+    if clean.problem:
+        raise AssertionError(f"with no fault: {clean.problem}")
+    if not clean.writes:
+        raise AssertionError("the reconcilers wrote nothing in this scenario, so there is nothing to check")
+    struck, reports = [], []
+    for plan in _plans(clean.writes):
+        played = await play(plan)
+        struck += [played.description] if played.description else []
+        problems = [played.problem] if played.problem else list(differences(clean.state, played.state, ignore))
+        if problems:
+            reports.append(f"with {played.description or 'no fault'}:" + "".join(f"\n  {p}" for p in problems[:5]))
+    if reports:
+        raise AssertionError("the reconcilers do not converge\n" + "\n".join(reports))
+    return struck
+
+
+def _plans(writes: Sequence[RequestRecord]) -> Iterator[_Plan]:
+    seen: Counter[tuple[str, str, str]] = Counter()
+    for record in writes:
+        write = (record.verb, record.resource, record.subresource)
+        yield _Plan("a crash before", write, seen[write])
+        yield _Plan("a crash after", write, seen[write])
+        yield _Plan("a lost response to", write, seen[write])
+        seen[write] += 1
+    yield _Plan("delayed watch events")
+
+
+def _changes_state(record: RequestRecord) -> bool:
+    return record.resource != "events" and "dryRun" not in record.query
+
+
+class _Play:
+    def __init__(
+        self, plan: _Plan, proxy: FaultProxy, kube: Environment, reconcilers: Sequence[Factory], options: dict[str, Any]
+    ) -> None:
+        self.problem = self.description = ""
+        self.state: dict[str, Json] = {}
+        self.writes: list[RequestRecord] = []
+        self._plan, self._proxy, self._kube = plan, proxy, kube
+        self._reconcilers, self._options = reconcilers, options
+        self._started = asyncio.Event()
+        self._restart: asyncio.Task[None] | None = None
+        self._settling = anyio.CancelScope()
+
+    async def run(self, steps: Sequence[Step], timeout: float) -> None:
+        kinds = list({kind_of(model): None for model in models_of(make() for make in self._reconcilers)})
+        there_before = await objects_of(self._kube.client, kinds)
+        self._arm()
+        await self._start()
+        try:
+            await self._settle(timeout)
+            for step in steps:
+                await step(self._kube)
+                await self._settle(timeout)
+        except AssertionError as error:
+            self.problem = str(error)
+        finally:
+            self._proxy.clear()
+            if self._restart:
+                await self._restart
+        objects = [obj for uid, obj in (await objects_of(self._kube.client, kinds)).items() if uid not in there_before]
+        self.state = normalised(objects, self._kube.namespace)
+        self.writes = [record for record in self._proxy.writes if _changes_state(record)]
+
+    def _arm(self) -> None:
+        fault, (verb, resource, subresource), position = self._plan
+        if fault == "delayed watch events":
+            self._proxy.delay_events(_EVENT_DELAY)
+            self.description = fault
+        elif fault != "no fault":
+            self._proxy.intercept(
+                self._strike,
+                when="before" if fault == "a crash before" else "after",
+                abort=True,
+                verb=verb,
+                resource=resource,
+                subresource=subresource,
+                where=_changes_state,
+                after=position,
+                times=1,
+            )
+
+    async def _strike(self, record: RequestRecord) -> None:
+        write = str(record).replace(f"{self._kube.namespace}/", "").replace(self._kube.namespace, "").strip()
+        self.description = f"{self._plan.fault} `{write}` (such write no. {self._plan.position + 1})"
+        if self._plan.fault != "a lost response to":
+            self._settling.cancel()
+            self._restart = asyncio.create_task(self._crash_and_restart())
+            await asyncio.shield(self._restart)  # the request gets no answer while its sender lives
+
+    async def _start(self) -> None:
+        options = {"install_crds": False, "kubeconfig": self._proxy.kubeconfig, **self._options}
+        self._manager = await self._kube.start(*(make() for make in self._reconcilers), **options)
+        self._started.set()
+
+    async def _crash_and_restart(self) -> None:
+        await self._started.wait()
+        await self._kube.kill(self._manager)
+        await self._start()
+
+    async def _settle(self, timeout: float) -> None:
+        while True:
+            if self._restart:
+                await self._restart
+            with anyio.CancelScope() as self._settling:
+                await self._kube.settle(timeout=timeout)
+            if not self._settling.cancel_called:
+                return

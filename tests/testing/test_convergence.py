@@ -1,0 +1,56 @@
+import pytest
+
+from tests.support.widgets import Widget, config_map, reconciler, widget
+from trimtab.controller import Requeue
+from trimtab.controller.testing import check_convergence
+from trimtab.kubeapi import ObjectMeta
+from trimtab.kubeapi.builtin.core_v1 import ConfigMap
+
+CREATE = [lambda kube: kube.client.create(widget("w", source="a"))]
+
+
+def child():
+    return ConfigMap(metadata=ObjectMeta(generate_name="child-"))
+
+
+async def trusts_its_status(obj, ctx):
+    if obj.status.value is None:
+        obj.status.value = (await ctx.create(child())).metadata.name
+
+
+async def test_a_child_that_is_remembered_only_in_the_status_is_caught(control_plane):
+    with pytest.raises(AssertionError) as failure:
+        await check_convergence(control_plane, [lambda: reconciler(trusts_its_status, writes=(ConfigMap,))], CREATE)
+    report = str(failure.value)
+    assert "with a crash after `create configmaps child-" in report
+    assert "with a crash before `patch widgets/status w`" in report
+    assert "ConfigMap child-* #2 is left over" in report
+    assert "a crash before `create" not in report
+
+
+async def test_a_sound_reconciler_passes_every_fault(control_plane):
+    async def reconcile(obj, ctx):
+        obj.status.value = (await ctx.apply(config_map("child", value=obj.spec.source))).metadata.uid
+        obj.status.observed_generation = obj.metadata.generation
+
+    async def finalize(self, obj, ctx):
+        if found := await ctx.find(ConfigMap, "child"):
+            await ctx.delete(found)
+
+    async def delete(kube):
+        await kube.client.delete(await kube.client.get(Widget, "w"))
+
+    def make():
+        return reconciler(reconcile, writes=(ConfigMap,), finalizer="example.com/f", finalize=finalize)
+
+    struck = await check_convergence(control_plane, [make], [*CREATE, delete])
+    assert len(struck) == 5 * 3 + 1
+
+
+async def test_a_reconciler_that_never_rests_is_named(control_plane):
+    async def reconcile(obj, ctx):
+        obj.status.value = (obj.status.value or "") + "x"
+        return Requeue()
+
+    with pytest.raises(AssertionError, match=r"with no fault: not at rest after 1 s: made: Widget .*/w"):
+        await check_convergence(control_plane, [lambda: reconciler(reconcile)], CREATE, timeout=1)
