@@ -1,0 +1,41 @@
+from tests.support.processes import metric
+from tests.support.widgets import Widget, reconciler, widget
+from trimtab.controller.cli.run import default_lease_name
+
+
+async def test_shards_split_work_and_memory_and_relabelling_moves_an_object(kube):
+    finalized = []
+
+    def shard(label):
+        async def reconcile(obj, ctx):
+            obj.status.value = label
+
+        async def finalize(self, obj, ctx):
+            finalized.append((label, obj.metadata.name))
+
+        return reconciler(reconcile, finalizer="example.com/f", finalize=finalize)
+
+    def cached(manager):
+        return metric(manager.metrics(), "trimtab_cache_objects", kind="Widget")
+
+    a, b = shard("a"), shard("b")
+    managers = [await kube.start(a, selector="shard=a"), await kube.start(b, selector="shard=b")]
+    await kube.apply(*(widget(f"{label}{number}", {"shard": label}) for label in "ab" for number in range(3)))
+    await kube.settle()
+    assert (sorted(a.runs), sorted(b.runs)) == (["a0", "a1", "a2"], ["b0", "b1", "b2"])
+    assert list(map(cached, managers)) == [3, 3]
+
+    await kube.client.patch(widget("a0"), {"metadata": {"labels": {"shard": "b"}}})
+    await kube.settle()
+    moved = await kube.client.get(Widget, "a0")
+    assert (moved.status.value, moved.metadata.finalizers, finalized) == ("b", ["example.com/f"], [])
+    assert list(map(cached, managers)) == [2, 4]
+
+    await kube.client.delete(moved)
+    await kube.wait_until_gone(Widget, "a0")
+    assert finalized == [("b", "a0")]
+
+
+def test_each_shard_has_its_own_lease_however_its_selector_is_spelt():
+    assert default_lease_name(["x", "y"], [], "a=1,b=2") == default_lease_name(["y", "x"], [], "b==2, a in (1)")
+    assert default_lease_name(["x"], [], "shard=a") != default_lease_name(["x"], [], "shard=b")
