@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import structlog
 
+from trimtab.controller.addresses import DEFAULT_WHY_ADDRESS
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.metrics.server import Routes, serve
-
-DEFAULT_WHY_ADDRESS = "127.0.0.1:8082"
 
 
 class Endpoint(NamedTuple):

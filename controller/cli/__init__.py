@@ -32,11 +32,15 @@ class _Trimtab(click.Group):
             formatter.write_dl(list(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        from trimtab.kubeapi.errors import ConfigError
-
         try:
             return super().invoke(ctx)
-        except ConfigError as error:
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            from trimtab.kubeapi.errors import ConfigError  # only now, since its package brings the HTTP client
+
+            if not isinstance(error, ConfigError):
+                raise
             raise click.ClickException(printable(str(error))) from None
 
 

@@ -14,8 +14,8 @@ import click
 import prometheus_client
 import structlog
 
+from trimtab.controller.addresses import DEFAULT_HEALTH_PROBE_ADDRESS, DEFAULT_METRICS_ADDRESS, DEFAULT_WHY_ADDRESS
 from trimtab.controller.cli.options import Duration, load, option, reconciler_options, split_commas
-from trimtab.controller.endpoints import DEFAULT_WHY_ADDRESS
 from trimtab.controller.leader_election import LeaderElection, LeadershipLost
 from trimtab.controller.logs import LogFormat, configure_logging
 from trimtab.controller.manager import Manager
@@ -33,8 +33,8 @@ _LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=Fal
 @option("--namespace", "-n", "namespaces", metavar="NAME", multiple=True, help="Watch only this one. Repeatable.")
 @option("--selector", "-l", default="", help="Reconcile only objects with these labels: one shard.")
 @option("--dry-run", is_flag=True, help="Log each write as a diff, and store none. Takes no Lease, emits no Events.")
-@option("--metrics-bind-address", default=":8080", help="For /metrics; 0 is off.")
-@option("--health-probe-bind-address", default=":8081", help="For /healthz and /readyz; 0 is off.")
+@option("--metrics-bind-address", default=DEFAULT_METRICS_ADDRESS, help="For /metrics; 0 is off.")
+@option("--health-probe-bind-address", default=DEFAULT_HEALTH_PROBE_ADDRESS, help="For /healthz and /readyz; 0 is off.")
 @option("--why-bind-address", default=DEFAULT_WHY_ADDRESS, help="For `trimtab why`; 0 is off.")
 @option("--leader-elect", is_flag=True, help="Reconcile only while holding a Lease.")
 @option("--leader-election-id", help="The Lease's name.  [default: from the reconcilers, namespaces and selector]")
