@@ -1,0 +1,1 @@
+"""`trimtab new`: an operator project from the files in `templates/`."""
