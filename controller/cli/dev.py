@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
+from trimtab.controller.addresses import DEFAULT_WHY_ADDRESS
 from trimtab.controller.cli.options import Duration, option, reconciler_options
 from trimtab.controller.dev.messages import Load
 from trimtab.controller.dev.session import Session
-from trimtab.controller.endpoints import DEFAULT_WHY_ADDRESS
 from trimtab.controller.testing.credentials import LOOPBACK
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.metrics.server import split_address

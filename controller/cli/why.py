@@ -1,4 +1,4 @@
-"""`trimtab why`: asks a running controller about one object. It needs no kubeconfig, and imports little, to be quick."""
+"""`trimtab why`: asks a running controller about one object. It needs no kubeconfig, and imports little."""
 
 import contextlib
 import http.client
@@ -10,8 +10,8 @@ from urllib.parse import urlencode, urlsplit
 
 import click
 
+from trimtab.controller.addresses import DEFAULT_WHY_ADDRESS
 from trimtab.controller.cli import printable
-from trimtab.controller.endpoints import DEFAULT_WHY_ADDRESS
 
 Json = dict[str, Any]
 
@@ -136,8 +136,6 @@ def _labelled(label: str, values: list[str]) -> Iterator[str]:
 
 def _relative(moment: str, now: datetime) -> str:
     ahead = (datetime.fromisoformat(moment) - now).total_seconds()
-    size, unit = next(
-        pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if abs(ahead) >= 2 * pair[0] or pair[0] == 1
-    )
-    amount = round(abs(ahead) / size)
-    return "now" if not amount else f"in {amount} {unit}" if ahead > 0 else f"{amount} {unit} ago"
+    seconds = round(abs(ahead))
+    span = f"{seconds} s" if seconds < 120 else f"{seconds // 60} min" if seconds < 7200 else f"{seconds // 3600} h"
+    return "now" if not seconds else f"in {span}" if ahead > 0 else f"{span} ago"

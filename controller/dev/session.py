@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from trimtab.controller.addresses import DEFAULT_WHY_ADDRESS
 from trimtab.controller.dev.generation import Generation
 from trimtab.controller.dev.manifest_set import ManifestSet
 from trimtab.controller.dev.messages import Failed, Load, Loaded, Reported, Seeded, Start
 from trimtab.controller.dev.saves import Saves
 from trimtab.controller.dev.screen import Screen
-from trimtab.controller.endpoints import DEFAULT_WHY_ADDRESS
 from trimtab.controller.testing.assets import assets_path, require_extra
 from trimtab.controller.testing.control_plane import ControlPlane
 from trimtab.kubeapi.errors import ConfigError

@@ -35,10 +35,11 @@ def recorded_origin(direct_url_json: str | None) -> str:
         record = msgspec.json.decode(direct_url_json or "", type=_DirectUrl)
     except msgspec.DecodeError:
         raise ConfigError(f"the installer left no record of where Trimtab came from. {_CURE}") from None
-    url = _checked(record.url).partition("#")[0]
+    url = record.url.partition("#")[0]
     if record.vcs_info:
-        url = f"{record.vcs_info.vcs}+{url}@{quote(record.vcs_info.commit_id)}"
-    return url + (f"#subdirectory={quote(record.subdirectory)}" if record.subdirectory else "")
+        url = f"{record.vcs_info.vcs}+{url}"
+    revision = f"@{quote(record.vcs_info.commit_id)}" if record.vcs_info else ""
+    return _checked(url) + revision + (f"#subdirectory={quote(record.subdirectory)}" if record.subdirectory else "")
 
 
 def given_origin(source: str) -> str:
@@ -55,5 +56,7 @@ def _checked(url: str) -> str:
         raise ConfigError(f"the project would depend on Trimtab at {path}, which is not there. {_CURE}")
     # Over ssh, the user is an account such as `git`. Anywhere else it may be a token.
     user = f"{parts.username}@" if parts.username and parts.scheme.endswith("ssh") else ""
-    bare = f"{parts.scheme}://{user}{parts.netloc.rpartition('@')[2]}{parts.path}"
+    # pip 23, which comes with Python 3.11, refuses a git URL that has no host.
+    host = parts.netloc.rpartition("@")[2] or "localhost" * (parts.scheme == "git+file")
+    bare = f"{parts.scheme}://{user}{host}{parts.path}"
     return quote(bare + (f"#{parts.fragment}" if parts.fragment else ""), safe="%/:@+=#[]")
