@@ -54,22 +54,25 @@ async def test_a_standby_takes_over_and_writes_never_interleave(control_plane, k
         "--leader-election-renew-deadline=3s",
         "--leader-election-retry-period=300ms",
     ]
-    async with FaultProxy(control_plane) as one, FaultProxy(control_plane) as two:
-        async with Running(*flags, "--kubeconfig", one.kubeconfig) as leader:
-            await kube.wait_until(lambda: work(one))
-            async with Running(*flags, "--kubeconfig", two.kubeconfig) as standby:
-                await kube.wait_until(standby.is_ready)
-                assert await standby.metric("trimtab_cache_objects", kind="Widget") == 1
-                assert await standby.metric("leader_election_master_status") == 0
-                assert (two.writes, [r.verb for r in two.requests if r.resource == "leases"]) == ([], ["list", "watch"])
-                first = (await kube.client.get(Lease, "lease")).spec
+    async with (
+        FaultProxy(control_plane) as one,
+        FaultProxy(control_plane) as two,
+        Running(*flags, "--kubeconfig", one.kubeconfig) as leader,
+    ):
+        await kube.wait_until(lambda: work(one))
+        async with Running(*flags, "--kubeconfig", two.kubeconfig) as standby:
+            await kube.wait_until(standby.is_ready)
+            assert await standby.metric("trimtab_cache_objects", kind="Widget") == 1
+            assert await standby.metric("leader_election_master_status") == 0
+            assert (two.writes, [r.verb for r in two.requests if r.resource == "leases"]) == ([], ["list", "watch"])
+            first = (await kube.client.get(Lease, "lease")).spec
 
-                leader.process.send_signal(number)
-                await kube.wait_until(lambda: len(work(two)) > 2)
-                if number == signal.SIGSTOP:
-                    leader.process.send_signal(signal.SIGCONT)
-                assert await leader.exited() == {signal.SIGTERM: 0, signal.SIGKILL: -9, signal.SIGSTOP: 1}[number]
-                second = (await kube.client.get(Lease, "lease")).spec
+            leader.process.send_signal(number)
+            await kube.wait_until(lambda: len(work(two)) > 2)
+            if number == signal.SIGSTOP:
+                leader.process.send_signal(signal.SIGCONT)
+            assert await leader.exited() == {signal.SIGTERM: 0, signal.SIGKILL: -9, signal.SIGSTOP: 1}[number]
+            second = (await kube.client.get(Lease, "lease")).spec
 
     assert max(write.started for write in one.writes) < min(write.started for write in work(two))
     assert (first.lease_transitions, second.lease_transitions) == (0, 1)
