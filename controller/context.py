@@ -188,6 +188,14 @@ class Context(Cluster):
         """A structlog logger, bound to the controller, the object and the run."""
         return self._run.log
 
+    @property
+    def memo(self) -> dict[str, Any]:
+        """Kept in memory between this object's runs, and dropped with it. A restart loses it, so it is only a cache."""
+        state, uid = self._run.state, self._run.stored.uid
+        if state.memo is None or state.memo[0] != uid:
+            state.memo = (uid, {})
+        return state.memo[1]
+
     def now(self) -> datetime:
         """In UTC and whole seconds, as Kubernetes stores times."""
         return datetime.now(UTC).replace(microsecond=0)

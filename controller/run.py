@@ -33,6 +33,7 @@ class ObjectState(Reader):
         "generation",
         "key",
         "loops",
+        "memo",
         "not_before",
         "outcome",
         "reason",
@@ -50,6 +51,7 @@ class ObjectState(Reader):
         self.applied: dict[Any, Any] | None = None
         self.loops: dict[tuple[str, Key], TokenBucket] | None = None
         self.not_before = 0.0
+        self.memo: tuple[str, dict[str, Any]] | None = None  # with the uid that it belongs to
 
     def note(self, cause: Cause) -> None:
         if len(self.causes) < MAX_CAUSES and cause not in self.causes:

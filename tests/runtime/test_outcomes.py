@@ -243,3 +243,20 @@ async def test_a_graceful_stop_lets_a_run_finish_inside_the_lifespan(kube):
     proceed.set()
     await kube.stop(manager)
     assert calls == ["enter", "run", "leave: finished"]
+
+
+async def test_a_memo_lasts_between_runs_and_not_into_a_namesakes(kube):
+    async def reconcile(obj, ctx):
+        ctx.memo["runs"] = ctx.memo.get("runs", 0) + 1
+        seen.append(ctx.memo["runs"])
+
+    seen = []
+    await kube.start(made := reconciler(reconcile))
+    created = await kube.client.create(widget("w"))
+    await kube.settle()
+    made.enqueue((kube.namespace, "w"))
+    await kube.settle()
+    await kube.client.delete(created)
+    await kube.client.create(widget("w"))
+    await kube.settle()
+    assert seen == [1, 2, 1]
