@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := controller informers kubeapi metrics reconcilers
 
-.PHONY: soak setup lint format test demo builtin clean
+.PHONY: soak setup lint format test demo builtin chart e2e clean
 
 setup: .venv/installed build/links/trimtab
 
@@ -37,6 +37,13 @@ demo: setup
 
 builtin: setup
 	$(BIN)/python -m trimtab.controller.codegen.builtin
+
+chart: setup
+	$(BIN)/python helm/regenerate.py
+
+# Needs Docker, kind, kubectl and Helm.
+e2e:
+	tests/e2e/smoke.sh
 
 clean:
 	rm -rf .venv build dist *.egg-info
