@@ -1,0 +1,94 @@
+"""Reads what an App refers to, all of which is in the App's own cluster."""
+
+from typing import TypeVar
+
+from trimtab.controller import Cluster, Context
+from trimtab.kubeapi import ALL_NAMESPACES, ConfigError, DecodeError, Key, Resource
+from trimtab.kubeapi.builtin.core_v1 import Secret
+from trimtab.reconcilers.app_chart import checks, names, rivals
+from trimtab.reconcilers.app_chart.dependencies import dependency_names, is_app_ready, is_helm_release_ready
+from trimtab.reconcilers.app_chart.kinds import App, Catalog, HelmRelease, Neighbour
+from trimtab.reconcilers.app_chart.outcomes import CheckFailed
+from trimtab.reconcilers.app_chart.settings import Settings
+from trimtab.reconcilers.app_chart.sources import (
+    VALUES_KINDS,
+    Origin,
+    Source,
+    ValuesKind,
+    ValuesObject,
+    kubeconfig_source,
+    sources_of,
+)
+from trimtab.reconcilers.app_chart.values import Layers
+
+ResourceT = TypeVar("ResourceT", bound=Resource)
+
+
+async def read_catalog(ctx: Context, app: App, settings: Settings) -> Catalog:
+    keys = checks.catalog_keys(app, settings)
+    for key in keys:
+        if catalog := await _find(ctx, Catalog, key):
+            return catalog
+    places = " or ".join(key.namespace for key in keys) or "any catalog namespace"
+    raise CheckFailed(f"there is no Catalog {app.spec.catalog} in {places}: create it, or set spec.catalogNamespace")
+
+
+async def check_rivals(ctx: Context, app: App) -> None:
+    for value in rivals.lookups(app):
+        rivals.check_rivals(app, await ctx.list(Neighbour, index=(rivals.INDEX, value), skip_invalid=True))
+
+
+async def read_sources(ctx: Context, app: App, catalog: Catalog, settings: Settings) -> dict[ValuesKind, Layers]:
+    """For each kind whose values object is needed. Nothing is read until every reference is known to be permitted."""
+    sources = [source for kind in VALUES_KINDS for source in sources_of(kind, app, catalog, settings)]
+    for source in filter(None, (*sources, kubeconfig_source(app))):
+        checks.check_reference(source, app, settings, catalog)
+    layers: dict[ValuesKind, list[tuple[Source, ValuesObject | None]]] = {}
+    for source in sources:
+        obj: ValuesObject | None = await _find(ctx, source.kind, source.key)  # type: ignore[assignment]
+        if obj is None and source.origin is Origin.APP:
+            raise _missing(source)
+        if obj or source.origin is not Origin.CONVENTION:
+            layers.setdefault(source.kind, []).append((source, obj))
+    return dict(layers)
+
+
+async def connect(ctx: Context, app: App, settings: Settings) -> Cluster:
+    """The cluster that is to hold the App's Chart."""
+    if app.spec.kube_config.in_cluster:
+        return ctx
+    if (source := kubeconfig_source(app)) is None:
+        raise CheckFailed("spec.kubeConfig.secret names no Secret: name one, or set spec.kubeConfig.inCluster")
+    checks.check_reference(source, app, settings)
+    if (secret := await _find(ctx, Secret, source.key)) is None:
+        raise _missing(source)
+    if not (kubeconfig := secret.data.get("kubeConfig") or secret.data.get("value")):
+        raise CheckFailed(f"{source} has neither the key kubeConfig nor value: put the kubeconfig under one")
+    try:
+        return ctx.cluster(kubeconfig, context=app.spec.kube_config.context.name or None)
+    except ConfigError as error:
+        raise CheckFailed(f"{source} cannot be used: {error}") from None
+
+
+async def unready_dependencies(ctx: Context, app: App) -> list[str]:
+    with_helm_releases = bool(app.metadata.annotations.get(names.DEPENDS_ON_HELM_RELEASE))
+    return [name for name in dependency_names(app) if not await _is_ready(ctx, name, with_helm_releases)]
+
+
+async def _is_ready(ctx: Context, name: str, with_helm_releases: bool) -> bool:
+    try:
+        if with_helm_releases and (release := await ctx.find(HelmRelease, name)):
+            return is_helm_release_ready(release)
+        other = await ctx.find(Neighbour, name)
+    except DecodeError:
+        return False
+    return other is not None and is_app_ready(other)
+
+
+async def _find(ctx: Context, model: type[ResourceT], key: Key) -> ResourceT | None:
+    """A user's `*` is the name of no namespace."""
+    return None if key.namespace == ALL_NAMESPACES else await ctx.find(model, key.name, namespace=key.namespace)
+
+
+def _missing(source: Source) -> CheckFailed:
+    return CheckFailed(f"{source} does not exist: create it, or remove the reference")
