@@ -40,10 +40,6 @@ serviceAccount:
   name: ""
   annotations: {}
 
-crds:
-  # The VolumeOverlay CRD, when volume-overlay runs. Uninstalling leaves it.
-  install: true
-
 # Of each Deployment: one leader, and standbys.
 replicaCount: 2
 

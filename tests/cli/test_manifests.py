@@ -1,0 +1,117 @@
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from tests.support.processes import ROOT
+from trimtab.controller.cli import main
+from trimtab.controller.cli.run import default_lease_name
+
+WIDGET = str(ROOT / "examples" / "widget.py")
+
+
+def manifests(*args):
+    result = CliRunner().invoke(main, ["manifests", *map(str, args)], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return list(yaml.safe_load_all(result.stdout)), result.stderr
+
+
+def names(documents):
+    return [document["metadata"]["name"] for document in documents]
+
+
+def places(documents):
+    return [(document["kind"], document["metadata"].get("namespace")) for document in documents]
+
+
+def namespaces_with(documents, resource):
+    return [d["metadata"].get("namespace") for d in documents if any(resource in r["resources"] for r in d["rules"])]
+
+
+def test_crds_of_a_file():
+    documents, said = manifests("crds", WIDGET)
+    assert (names(documents), said) == (["widgets.example.com"], "")
+
+
+def test_third_parties_crds_are_left_out_and_named():
+    documents, said = manifests("crds", "--reconciler", "volume-overlay,required-capability")
+    assert names(documents) == ["volumeoverlays.trimtab.dev"]
+    assert "--stand-ins" in said
+    assert "capabilities.halkyon.io, components.halkyon.io" in said
+
+
+def test_stand_ins_come_with_a_warning():
+    documents, said = manifests("crds", "--reconciler", "required-capability", "--stand-ins")
+    assert names(documents) == ["capabilities.halkyon.io", "components.halkyon.io"]
+    assert "never apply them over the real CRDs" in said
+
+
+def test_empty_output_is_explained(tmp_path):
+    source = tmp_path / "only_built_in.py"
+    source.write_text(
+        "from trimtab.controller import Reconciler\n"
+        "from trimtab.kubeapi.builtin.core_v1 import ConfigMap\n"
+        "class Idle(Reconciler[ConfigMap]):\n"
+        "    async def reconcile(self, obj, ctx): ...\n"
+    )
+    assert manifests("crds", source) == ([], "The reconcilers use only built-in kinds, so they need no CRD.\n")
+
+
+def test_rbac_is_one_cluster_role_by_default():
+    documents, _ = manifests("rbac", WIDGET)
+    assert (places(documents), names(documents)) == ([("ClusterRole", None)], ["trimtab"])
+
+
+def test_namespaces_give_bound_roles():
+    documents, _ = manifests("rbac", WIDGET, "-n", "b,a", "--name", "widgets", "--service-account", "ops:runner")
+    assert places(documents) == [("Role", "a"), ("RoleBinding", "a"), ("Role", "b"), ("RoleBinding", "b")]
+    assert set(names(documents)) == {"widgets", documents[1]["roleRef"]["name"]}
+    assert documents[1]["subjects"] == [{"kind": "ServiceAccount", "namespace": "ops", "name": "runner"}]
+
+
+def test_a_setting_moves_its_role():
+    for args, expected in (((), "giantswarm"), (("--set", "app-chart.chart-namespace=charts"), "charts")):
+        documents, _ = manifests("rbac", "--reconciler", "app-chart", *args)
+        assert namespaces_with(documents, "charts") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("args", "leases"),
+    [
+        (("--leader-elect", "--service-account=ops:runner"), [default_lease_name(["widget"], [], "")]),
+        (("--leader-election-namespace=ops", "-l", "shard=a"), [default_lease_name(["widget"], [], "shard=a")]),
+        (("--leader-election-namespace=ops", "--leader-election-id=b", "--leader-election-id=a"), ["a", "b"]),
+    ],
+)
+def test_the_lease_is_the_one_that_run_takes(args, leases):
+    (role,) = (document for document in manifests("rbac", WIDGET, *args)[0] if document["kind"] == "Role")
+    assert role["metadata"]["namespace"] == "ops"
+    assert [rule.get("resourceNames") for rule in role["rules"]] == [leases, None]
+
+
+def test_chart_values_hold_the_same_rules():
+    roles, _ = manifests("rbac", "--reconciler", "volume-class")
+    (values,), _ = manifests("rbac", "--reconciler", "volume-class", "--chart-values")
+    assert values == {
+        "rbac": {"clusterRules": roles[0]["rules"], "namespaceRules": {"acorn-system": roles[1]["rules"]}}
+    }
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [
+        (["--name", "a/b"], "--name"),
+        (["--service-account", "runner"], "NAMESPACE:NAME"),
+        (["--service-account", "ops:x\nkind: y"], "--service-account"),
+        (["--namespace", "Not_One"], "Not_One"),
+        (["--leader-elect"], "--leader-election-namespace"),
+        (["--leader-election-namespace", "ops", "--leader-election-id", "A B"], "leader-election-id"),
+        (["--leader-election-namespace", "a.b"], "leader-election-namespace"),
+        (["--leader-election-namespace", "ops", "--selector", "a in"], "--selector"),
+        (["--chart-values", "--leader-elect"], "--chart-values"),
+        (["--reconciler", "nonesuch"], "nonesuch"),
+    ],
+)
+def test_bad_input_is_one_line_and_no_output(args, named):
+    result = CliRunner().invoke(main, ["manifests", "rbac", WIDGET, *args], catch_exceptions=False)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert named in result.stderr
