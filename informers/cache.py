@@ -8,7 +8,7 @@ from anyio.abc import TaskGroup
 from trimtab.informers.informer import Informer
 from trimtab.informers.reflector import DEFAULT_WATCH_TIMEOUT, WatchSpec
 from trimtab.kubeapi.connection import Connection, Write
-from trimtab.kubeapi.errors import NotFound
+from trimtab.kubeapi.errors import KindNotServed, NotFound
 
 
 class Cache:
@@ -70,4 +70,6 @@ class Cache:
                 except NotFound:
                     informer.reflector.overlay.deleted(write.key, write.uid)
                     continue
+                except KindNotServed:
+                    continue  # the informer is about to list another version
             informer.reflector.overlay.written(stored, inside=spec.selector.matches(stored.labels))

@@ -9,7 +9,7 @@ import structlog
 
 from trimtab.kubeapi.errors import DecodeError
 from trimtab.kubeapi.resources import Object
-from trimtab.kubeapi.stored import Stored
+from trimtab.kubeapi.stored import Stored, decode_envelope
 
 IndexFunction = Callable[[Any], Iterable[str] | str | None]
 
@@ -66,9 +66,8 @@ _OWNED = msgspec.json.Decoder(_Owned)
 def controller_of(stored: Stored) -> Owner | None:
     if b'"ownerReferences"' not in stored.raw:
         return None
-    return next(
-        (owner for owner in _OWNED.decode(stored.raw).metadata.owner_references or () if owner.controller), None
-    )
+    owners = decode_envelope(_OWNED, stored.raw).metadata.owner_references
+    return next((owner for owner in owners or () if owner.controller), None)
 
 
 def by_controller(stored: Stored) -> Values:

@@ -7,7 +7,7 @@ from trimtab.informers.reflector import Reflector, State, WatchSpec
 from trimtab.informers.store import Store
 from trimtab.informers.tracking import Change, Subscribers, Topic
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.errors import NotFound
+from trimtab.kubeapi.errors import KindNotServed
 from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.stored import Projection, Stored
 
@@ -31,7 +31,7 @@ class Informer:
     async def fetch(self, key: Key) -> Stored:
         """The whole object from the server, in the version that is watched."""
         if self.reflector.collection is None:
-            raise NotFound(f"{self.spec.kind} is no longer served")
+            raise KindNotServed(f"{self.spec.kind} is no longer served")
         projection = Projection(managed_fields=self.spec.projection.managed_fields)
         return await self._connection.get(self.reflector.collection.resource, key, projection)
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import anyio
 import structlog
+from aiohttp import StreamReader
 from anyio.lowlevel import checkpoint
 
 from trimtab.informers.overlay import Overlay
@@ -24,10 +25,13 @@ from trimtab.kubeapi.connection import Connection
 from trimtab.kubeapi.errors import ApiError, ConfigError, Forbidden, Gone, KindNotServed, NotFound, Unreachable
 from trimtab.kubeapi.selectors import Selector
 from trimtab.kubeapi.stored import Projection, version_order
+from trimtab.kubeapi.transport import Throttled, TimedOut
 
 DEFAULT_WATCH_TIMEOUT = 15
 _GRACE = 3.0
 _FIRST_BACKOFF, _MAX_BACKOFF = 0.2, 3.0
+_MAX_RELIST_BACKOFF = 20.0
+_TRIAL_TIMEOUT = 2
 _CRD_POLL = 1.5
 
 
@@ -62,7 +66,7 @@ class State(Enum):
     SYNCING = "syncing"
     SYNCED = "synced"
     ABSENT = "absent"  # the kind is not served
-    FAILED = "failed"  # never synced, or forbidden since
+    FAILED = "failed"  # never synced, or forbidden or unreadable since
 
 
 @dataclass
@@ -80,8 +84,8 @@ class Health:
         return self.state is State.FAILED or self.failures > 1
 
 
-class _Silent(Exception):
-    pass
+class _Unreadable(Exception):
+    """The kind has objects, but none of our versions is served."""
 
 
 class Reflector:
@@ -100,6 +104,8 @@ class Reflector:
         self._unserved: set[str] = set()  # versions that answer 404 while discovery still lists them
         self._looked_twice = False
         self._stumbles = 0  # failures since a watch last worked; merely opening one does not reset the backoff
+        self._fruitless = 0  # watches in a row that opened, and neither brought news nor ended well
+        self._relists = 0  # since a watch last ended well
         self._verb = "list"
         self._warned_at = -math.inf
         self._log = structlog.get_logger(watch=str(spec))
@@ -108,24 +114,26 @@ class Reflector:
         while True:
             try:
                 await self._cycle()
-            except KindNotServed as error:
-                await self._wait_for_crd(error)
-            except NotFound:
-                self._version = ""
-                self._unserved.update([self.collection.resource.api_version] if self.collection else ())
             except Exception as error:
                 await self._recover_from(error)
 
     async def _cycle(self) -> None:
-        collection = await self._resolve()
+        try:
+            collection = await self._resolve()
+        except KindNotServed as error:
+            return await self._wait_for_crd(error)
         if collection != self.collection:
             self.collection, self._version = collection, ""
-        if self._version and self.health.failures and await self._server_went_back(collection):
-            self._log.warning("The server's versions went backwards, as after an etcd restore; listing again")
+        try:
+            if self._version and self.health.failures and await self._server_went_back(collection):
+                self._log.warning("The server's versions went backwards, as after an etcd restore; listing again")
+                self._version = ""
+            if not self._version:
+                await self._list(collection)
+            await self._watch(collection)
+        except NotFound:
             self._version = ""
-        if not self._version:
-            await self._list(collection)
-        await self._watch(collection)
+            self._unserved.add(collection.resource.api_version)
 
     async def _resolve(self) -> Collection:
         spec = self._spec
@@ -152,7 +160,7 @@ class Reflector:
         probe = Collection(collection.resource, collection.namespace, "", collection.fields, Projection(True))
         async with aclosing(probe.pages(self._connection.transport, 1)) as pages:
             _, version = await anext(pages)
-        return version_order(version) < version_order(self._version)
+        return version_order(version) < max(version_order(self._version), self.overlay.newest)
 
     async def _list(self, collection: Collection) -> None:
         self._verb = "list"
@@ -164,56 +172,71 @@ class Reflector:
     async def _list_in_pages(self, collection: Collection, size: int) -> None:
         self.health.lists += 1
         self.overlay.begin_list()
-        unseen = {(stored.namespace, stored.name) for stored in self._store.scan()}
         version = ""
         async for page, version in collection.pages(self._connection.transport, size):
+            if not version:
+                raise MalformedAnswer("the answer to a list request has no version")
             for count, stored in enumerate(page, 1):
-                key = (stored.namespace, stored.name)
-                unseen.discard(key)
-                self.overlay.listed(key, stored, version)
-                await _breathe(count)
-        for count, key in enumerate({*unseen, *self.overlay.newer_than(version)}, 1):
-            self.overlay.listed(key, None, version)
-            await _breathe(count)
-        self.overlay.end_list(version)
+                self.overlay.listed(stored, version)
+                if count % PAGE_SIZE == 0:
+                    await checkpoint()
+        await self._end_list(version)
+
+    async def _end_list(self, version: str) -> None:
+        while not self.overlay.end_list(version, PAGE_SIZE):
+            await checkpoint()
         self._version = version
 
     async def _watch(self, collection: Collection) -> None:
         self._verb = "watch"
+        # After two watches that opened in vain, opening proves nothing: a short one has to work first.
+        on_trial = self._fruitless >= 2
         seconds = random.randint(self._watch_timeout, self._watch_timeout * 4 // 3)
+        seconds = min(seconds, _TRIAL_TIMEOUT) if on_trial else seconds
         target, accept = collection.watch_request(self._version, seconds)
-        began, began_at = time.monotonic(), self._version
-        with anyio.move_on_after(seconds + _GRACE) as scope:
-            async with self._connection.transport.stream(target, accept=accept) as stream:
-                self._report_open()
-                lines = LineSplitter()
-                async for chunk in stream.iter_any():
-                    self._report_alive(scope)
-                    for line in lines.feed(chunk):
-                        self._take(collection, line)
-        if scope.cancelled_caught:
-            await self._connection.transport.reset()
-            raise _Silent(f"the watch was silent {_GRACE:.0f} s past its end, so every connection is replaced")
+        began_at = self._version
+        async with self._connection.transport.stream(target, accept=accept, timeout=seconds + _GRACE) as stream:
+            began = time.monotonic()
+            self._fruitless += 1
+            if not on_trial:
+                self._report_healthy()
+            if not await self._follow(collection, stream, seconds):
+                return
         if time.monotonic() - began < min(1, seconds / 2) and self._version == began_at:
             raise Unreachable("the watch closed as soon as it opened")
-        self.health.heard_at, self._stumbles = time.time(), 0
-        self.overlay.advance(self._version)
-        self.overlay.expire_tombstones(min(began, time.monotonic() - 4 * self._watch_timeout))
+        self._stumbles = self._fruitless = self._relists = 0
+        self._report_healthy()
+        if not self.overlay.sweep(self._version, min(began, time.monotonic() - 4 * self._watch_timeout)):
+            self._log.warning("The watch never reported one of our writes, as after an etcd restore; listing again")
+            self._version = ""
+
+    async def _follow(self, collection: Collection, stream: StreamReader, seconds: int) -> bool:
+        """Take the events until the watch ends. False if this process stood still, and so cannot tell how it ended."""
+        lines = LineSplitter()
+        with anyio.move_on_after(seconds + _GRACE) as scope:
+            async for chunk in stream.iter_any():
+                self.health.heard_at = time.time()
+                for line in lines.feed(chunk):
+                    self._take(collection, line)
+                if (deadline := anyio.current_time() + _GRACE) > scope.deadline and not scope.cancel_called:
+                    scope.deadline = deadline  # it is late only because there is much to send
+            return True
+        if anyio.current_time() < scope.deadline + 1:
+            raise TimedOut(f"the watch was silent {_GRACE:.0f} s past its end")
+        return False
 
     def _take(self, collection: Collection, line: bytes) -> None:
         event, stored = collection.read_event(line)
         if event != "BOOKMARK":
             self.overlay.event(stored, deleted=event == "DELETED")
-        if event != "BOOKMARK" or version_order(stored.version) >= version_order(self._version):
-            self._version = stored.version
-        self._stumbles = 0
+        elif version_order(stored.version) < version_order(self._version):
+            return
+        if self._fruitless and stored.version != self._version:
+            self._stumbles = self._fruitless = 0
+            self._report_healthy()
+        self._version = stored.version
 
-    def _report_alive(self, scope: anyio.CancelScope) -> None:
-        self.health.heard_at = time.time()
-        if (deadline := anyio.current_time() + _GRACE) > scope.deadline:
-            scope.deadline = deadline  # it is late only because there is much to send
-
-    def _report_open(self) -> None:
+    def _report_healthy(self) -> None:
         health = self.health
         health.heard_at = time.time()
         self._unserved.clear()
@@ -225,52 +248,76 @@ class Reflector:
             self._on_health()
 
     async def _wait_for_crd(self, error: KindNotServed) -> None:
-        if self._store.count and not self._looked_twice:
-            # A CRD that moves to another version has objects all along, and discovery may lag: look once more.
-            self._looked_twice = True
-        elif self.health.state is not State.ABSENT:
+        health = self.health
+        self.collection, self._fruitless = None, 0
+        self._unserved.clear()
+        if health.state is not State.ABSENT and await self._crd_is_gone():
             self._log.info("Waiting for a CRD", reason=str(error))
             self.overlay.begin_list()
-            for stored in list(self._store.scan()):
-                self.overlay.listed(stored.key, None, "")
-            self.overlay.end_list("")
-            self.health.state = State.ABSENT
-        if self.health.state is State.ABSENT and self.health.problem != str(error):
-            self.health.problem, self.health.failures = str(error), 0
+            await self._end_list("")
+            health.state = State.ABSENT
+        if health.state is State.ABSENT and health.problem != str(error):
+            health.problem, health.failures = str(error), 0
             self._on_health()
-        self.collection, self.health.heard_at = None, time.time()
+        health.heard_at = time.time()
         await anyio.sleep(_CRD_POLL)
-        self._unserved.clear()
+
+    async def _crd_is_gone(self) -> bool:
+        """A CRD that moves to another version has its objects all along, so it must not read as empty."""
+        spec = self._spec
+        if not self._store.count and len(spec.api_versions) == 1:
+            return True
+        served = await self._connection.discovery.versions_of(spec.group, spec.kind)
+        if self._store.count and served and not set(served) & set(spec.api_versions):
+            raise _Unreadable(f"it is now served only in {', '.join(served)}. Add one of those to the Watch's versions")
+        # Discovery lags the CRD, so where there is something to lose, one look is not enough.
+        looked, self._looked_twice = self._looked_twice, True
+        if not set(served) & set(spec.api_versions):
+            return looked or not self._store.count
+        if looked:
+            raise Unreachable("discovery lists it, but it is not served")
+        return False
 
     async def _recover_from(self, error: Exception) -> None:
-        health = self.health
         expired = isinstance(error, Gone) or "ResourceVersionTooLarge" in getattr(error, "causes", ())
-        expected = isinstance(error, ApiError | Unreachable | MalformedAnswer | ConfigError | _Silent)
+        expected = isinstance(error, ApiError | Unreachable | MalformedAnswer | ConfigError | _Unreadable)
         if expired or isinstance(error, MalformedAnswer) or not expected:
             self._version = ""
-        self._stumbles += 1
-        if expired and self._stumbles <= 2:
-            self._log.debug("The watch's version has expired; listing again")
-            return
+            self._relists += 1
+            if expired and self._relists <= 2:
+                self._log.debug("The watch's version has expired; listing again")
+                return
+            delay = _backoff(self._relists, _MAX_RELIST_BACKOFF)
+        else:
+            self._stumbles += 1
+            delay = _backoff(self._stumbles, _MAX_BACKOFF)
         problem = f"cannot {self._verb} {self._spec}: {error}"
+        # Only once: a kind that goes on hanging must not cost the others their connections again and again.
+        if isinstance(error, TimedOut) and self._verb == "watch" and not self.health.failures:
+            problem += ", so every connection is replaced"
+            await self._connection.transport.reset()
+        self._report_failure(error, problem, expected)
+        await anyio.sleep(max(delay, error.retry_after if isinstance(error, Throttled) else 0))
+
+    def _report_failure(self, error: Exception, problem: str, expected: bool) -> None:
+        health = self.health
         if isinstance(error, Forbidden):
             problem += ". Grant that permission; `trimtab manifests rbac` prints the rules"
         if problem != health.problem or time.monotonic() - self._warned_at > 60:
             self._warned_at = time.monotonic()
             self._log.warning("The watch is failing; retrying", error=problem, exc_info=not expected)
-        if isinstance(error, Forbidden) or (health.state is not State.SYNCED and not self._stays_absent(error)):
+        unreadable = isinstance(error, Forbidden | _Unreadable)
+        if unreadable or (health.state is not State.SYNCED and not self._stays_absent(error)):
             health.state = State.FAILED
         health.problem = problem
         health.failures += 1
         health.errors += 1
         self._on_health()
-        await anyio.sleep(min(_MAX_BACKOFF, _FIRST_BACKOFF * 2 ** min(self._stumbles - 1, 10)) * random.uniform(1, 1.5))
 
     def _stays_absent(self, error: Exception) -> bool:
         """An outage while waiting for a CRD does not mean that the CRD has come."""
         return self.health.state is State.ABSENT and self.collection is None and not isinstance(error, ConfigError)
 
 
-async def _breathe(count: int) -> None:
-    if count % PAGE_SIZE == 0:
-        await checkpoint()
+def _backoff(failures: int, longest: float) -> float:
+    return min(longest, _FIRST_BACKOFF * 2.0 ** min(failures - 1, 10)) * random.uniform(1, 1.5)

@@ -9,11 +9,12 @@ import msgspec
 from trimtab.kubeapi.discovery import ApiResource
 from trimtab.kubeapi.errors import error_from_status
 from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, to_stored
-from trimtab.kubeapi.transport import JSON, Transport
+from trimtab.kubeapi.transport import JSON, REQUEST_TIMEOUT, Transport
 
 PAGE_SIZE = 500
 MAX_EVENT_BYTES = 64 * 2**20
 
+_UNPAGED_TIMEOUT = 65.0  # just past the server's own limit
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 
 
@@ -57,9 +58,10 @@ class Collection(NamedTuple):
     ) -> AsyncGenerator[tuple[list[Stored], str], None]:
         """Each page of a consistent list, with the list's version. A size of 0 asks for one page."""
         accept = _METADATA.format("List") if self.projection.metadata_only else JSON
-        token = ""
+        token, timeout = "", REQUEST_TIMEOUT if size else _UNPAGED_TIMEOUT
         while True:
-            body = await transport.request("GET", self._target({"limit": size, "continue": token}), accept=accept)
+            target = self._target({"limit": size, "continue": token})
+            body = await transport.request("GET", target, accept=accept, timeout=timeout)
             items, meta = self._read_page(body)
             del body
             yield items, meta.resource_version
@@ -82,6 +84,8 @@ class Collection(NamedTuple):
             raise MalformedAnswer("the watch sent something that is not an event") from None
         if event.type not in ("ADDED", "MODIFIED", "DELETED", "BOOKMARK") or not stored.version:
             raise MalformedAnswer("the watch sent an event with no known type or no version")
+        if not stored.name and event.type != "BOOKMARK":
+            raise MalformedAnswer("the watch sent an object with no name")
         return WatchEvent(event.type, stored)
 
     def _read_page(self, body: bytes) -> tuple[list[Stored], _ListMeta]:

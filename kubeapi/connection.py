@@ -1,6 +1,7 @@
 """One API server as a process shares it: the transport, discovery, and the one path that every write takes."""
 
-from collections.abc import Awaitable, Callable
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,12 +11,14 @@ import msgspec
 
 from trimtab.kubeapi.credentials import CredentialCache, Credentials, CredentialSource
 from trimtab.kubeapi.discovery import ApiResource, Discovery
-from trimtab.kubeapi.errors import Unreachable
+from trimtab.kubeapi.errors import KindNotServed, NotFound, Unreachable
 from trimtab.kubeapi.resources import Key, Object
-from trimtab.kubeapi.stored import Parts, Projection, Stored, split, to_stored
+from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, split, to_stored
 from trimtab.kubeapi.transport import JSON, Transport
 
 Verb = Literal["create", "update", "patch", "apply", "delete"]
+
+_NO_SUCH_PATH = ("404 page not found", "the server could not find the requested resource")
 
 
 @dataclass(slots=True, repr=False)
@@ -99,7 +102,8 @@ class Connection:
         await self.transport.close()
 
     async def get(self, resource: ApiResource, key: Key, projection: Projection) -> Stored:
-        body = await self.transport.request("GET", resource.path(key.namespace, key.name))
+        with self._expecting(resource):
+            body = await self.transport.request("GET", resource.path(key.namespace, key.name))
         return to_stored(_split_answer(body), resource.api_version, resource.kind, projection)
 
     async def send(self, write: Write, method: str, body: Any, field_manager: str, content_type: str = JSON) -> Write:
@@ -112,13 +116,14 @@ class Connection:
         else:
             target += f"?fieldManager={quote(field_manager, safe='')}&fieldValidation=Strict"
             target += "&force=true" * (write.verb == "apply") + "&dryRun=All" * write.dry_run
-        answer = await self.transport.request(
-            method,
-            target,
-            msgspec.json.encode(body),
-            content_type=content_type,
-            sent_secret=write.resource.group_kind == ("", "Secret"),
-        )
+        with self._expecting(write.resource, write.subresource):
+            answer = await self.transport.request(
+                method,
+                target,
+                msgspec.json.encode(body),
+                content_type=content_type,
+                sent_secret=write.resource.group_kind == ("", "Secret"),
+            )
         write.answer = _split_answer(answer)
         _note_outcome(write)
         if withheld:
@@ -127,11 +132,22 @@ class Connection:
             await observer(write)
         return write
 
+    @contextlib.contextmanager
+    def _expecting(self, resource: ApiResource, subresource: str = "") -> Iterator[None]:
+        """A version that is no longer served answers 404 too, which must not be taken for the object's absence."""
+        try:
+            yield
+        except NotFound as error:
+            if error.message not in _NO_SUCH_PATH or subresource not in ("", "status"):
+                raise
+            self.discovery.forget(resource.api_version)
+            raise KindNotServed(f"the API server no longer serves {resource.kind} in {resource.api_version}") from None
+
 
 def _split_answer(body: bytes) -> Parts:
     try:
         return split(body)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, UnicodeError):
         raise Unreachable("the answer is not an API server's: check what stands between us and it") from None
 
 
@@ -150,7 +166,7 @@ def _note_outcome(write: Write) -> None:
     if write.verb != "delete" and b'"deletionTimestamp"' not in result.raw:
         return
     # Neither a deletion nor the removal of the last finalizer says outright that the object is gone.
-    life = _LIFECYCLE.decode(write.answer["metadata"])
+    life = decode_envelope(_LIFECYCLE, bytes(write.answer["metadata"]))
     if life.deletion_timestamp is None:
         write.gone = write.verb == "delete"
     elif write.resource.group_kind != ("", "Namespace"):  # a Namespace has further finalizers in its spec

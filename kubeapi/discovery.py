@@ -4,13 +4,17 @@ import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import TypeVar
 from urllib.parse import quote
 
 import anyio
 import msgspec
 
 from trimtab.kubeapi.errors import Invalid, KindNotServed, NotFound, Unreachable
+from trimtab.kubeapi.resources import API_VERSION
 from trimtab.kubeapi.transport import Transport
+
+T = TypeVar("T")
 
 _RECHECK_MISSING = 1.0
 
@@ -55,7 +59,15 @@ class _Entry(msgspec.Struct):
 
 
 class _ResourceList(msgspec.Struct):
-    resources: list[_Entry] = []
+    resources: list[_Entry] | None = None
+
+
+class _Version(msgspec.Struct, rename="camel"):
+    group_version: str
+
+
+class _Group(msgspec.Struct):
+    versions: list[_Version] | None = None
 
 
 class Discovery:
@@ -77,18 +89,29 @@ class Discovery:
             raise KindNotServed(f"the API server does not serve {kind} in {api_version}: install its CRD")
         return found
 
+    async def versions_of(self, group: str, kind: str) -> list[str]:
+        """Every API version of a named group that serves the kind now."""
+        listed = (await self._get(f"/apis/{group}", _Group)).versions if group else None
+        versions = [entry.group_version for entry in listed or () if API_VERSION.fullmatch(entry.group_version)]
+        return [version for version in versions if kind in await self._fetch(version)]
+
+    def forget(self, api_version: str) -> None:
+        self._known.pop(api_version, None)
+
+    async def _get(self, path: str, model: type[T]) -> T:
+        try:
+            return msgspec.json.decode(await self._transport.request("GET", path), type=model)
+        except NotFound:
+            return model()
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise Unreachable(f"the answer to the discovery of {path} is not an API server's") from None
+
     def _recall(self, api_version: str, kind: str, max_age: float) -> ApiResource | None:
         known = self._known.get(api_version)
         return known[1].get(kind) if known and time.monotonic() - known[0] < max_age else None
 
     async def _fetch(self, api_version: str) -> dict[str, ApiResource]:
-        try:
-            body = await self._transport.request("GET", _root(api_version))
-            entries = msgspec.json.decode(body, type=_ResourceList).resources
-        except NotFound:
-            return {}
-        except msgspec.DecodeError:
-            raise Unreachable(f"the answer to the discovery of {api_version} is not an API server's") from None
+        entries = (await self._get(_root(api_version), _ResourceList)).resources or ()
         names = {entry.name for entry in entries}
         return {
             entry.kind: ApiResource(

@@ -16,6 +16,19 @@ from trimtab.kubeapi.errors import ConfigError
 _TIMEOUT = 60
 
 
+class _Variable(msgspec.Struct):
+    name: str
+    value: str | int | float
+
+
+class ExecPlugin(msgspec.Struct, rename="camel"):
+    api_version: str
+    command: str
+    args: list[str | int | float] | None = None
+    env: list[_Variable] | None = None
+    provide_cluster_info: bool = False
+
+
 class Issued(msgspec.Struct, rename="camel"):
     token: str = ""
     client_certificate_data: str = ""
@@ -37,14 +50,14 @@ class _Output(msgspec.Struct):
     status: Issued
 
 
-async def run_exec_plugin(config: dict[str, Any], folder: Path, server: str, ca: bytes | None) -> Issued:
-    program = config["command"]
-    command = [str(folder / program) if os.sep in program else program, *map(str, config.get("args") or [])]
+async def run_exec_plugin(plugin: ExecPlugin, folder: Path, server: str, ca: bytes | None) -> Issued:
+    program = plugin.command
+    command = [str(folder / program) if os.sep in program else program, *map(str, plugin.args or [])]
     spec: dict[str, Any] = {"interactive": False}
-    if config.get("provideClusterInfo"):
+    if plugin.provide_cluster_info:
         spec["cluster"] = {"server": server, "certificate-authority-data": ca}
-    info = msgspec.json.encode({"apiVersion": config["apiVersion"], "kind": "ExecCredential", "spec": spec})
-    environment = os.environ | {item["name"]: str(item["value"]) for item in config.get("env") or []}
+    info = msgspec.json.encode({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec})
+    environment = os.environ | {variable.name: str(variable.value) for variable in plugin.env or []}
     environment["KUBERNETES_EXEC_INFO"] = info.decode()
     try:
         with anyio.fail_after(_TIMEOUT):

@@ -1,32 +1,39 @@
-"""Credentials from kubeconfig files or the Pod's service account, read by kubernetes-asyncio.
+"""Credentials from kubeconfig files or the Pod's service account.
 
-That library takes a third of a second to import, so this module is imported only when a connection opens. Its
-exceptions can quote a kubeconfig, so their text is never passed on.
+kubernetes-asyncio reads the service account, and a user's token, password or auth-provider. It is not given the TLS
+settings: it would leave keys in temporary files, and take `insecure-skip-tls-verify: "false"` for true. It needs a
+third of a second to import, so this module is imported only when a connection opens. Its exceptions can quote a
+kubeconfig, so their text is never passed on.
 """
 
 import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
+import msgspec
 from kubernetes_asyncio.client import Configuration
 from kubernetes_asyncio.config import ConfigException
 from kubernetes_asyncio.config.incluster_config import SERVICE_TOKEN_FILENAME, InClusterConfigLoader
-from kubernetes_asyncio.config.kube_config import ConfigNode, KubeConfigLoader
+from kubernetes_asyncio.config.kube_config import KubeConfigLoader
 
 from trimtab.kubeapi.credentials import (
     Credentials,
     CredentialSource,
     authorization,
+    inline_data,
     proxy_from_environment,
+    proxy_url,
+    server_name,
     server_url,
     tls_context,
 )
 from trimtab.kubeapi.documents import load_documents
 from trimtab.kubeapi.errors import ConfigError
-from trimtab.kubeapi.exec_plugin import run_exec_plugin
+from trimtab.kubeapi.exec_plugin import ExecPlugin, run_exec_plugin
+
+T = TypeVar("T")
 
 _REREAD_FILES = 60.0
 
@@ -51,8 +58,8 @@ async def _load_service_account() -> Credentials:
     settings = Configuration()
     try:
         InClusterConfigLoader(str(folder / "token"), str(folder / "ca.crt"), False).load_and_set(settings)
-        namespace = (folder / "namespace").read_text().strip()
-    except (ConfigException, OSError) as error:
+        namespace, ca = (folder / "namespace").read_text().strip(), (folder / "ca.crt").read_bytes()
+    except (ConfigException, OSError, UnicodeError) as error:
         raise ConfigError(
             f"cannot use the service account in {folder}: {str(error).rstrip('.')}. "
             "Set automountServiceAccountToken, or pass --kubeconfig"
@@ -60,7 +67,7 @@ async def _load_service_account() -> Credentials:
     server = server_url(settings.host or "")
     return Credentials(
         server,
-        tls_context(_read(settings.ssl_ca_cert), None, None),
+        tls_context(ca, None, None),
         (authorization(settings.api_key["BearerToken"]),),
         namespace,
         proxy=proxy_from_environment(server),
@@ -68,9 +75,63 @@ async def _load_service_account() -> Credentials:
     )
 
 
-class _Loader(KubeConfigLoader):
-    async def load_from_exec_plugin(self) -> bool:
-        return False  # the library's way of running one has no timeout and can deadlock
+class _Context(msgspec.Struct):
+    cluster: str = ""
+    user: str = ""
+    namespace: str = ""
+
+
+class _Cluster(msgspec.Struct, rename="kebab"):
+    server: str = ""
+    certificate_authority: str = ""
+    certificate_authority_data: str = ""
+    insecure_skip_tls_verify: bool = False
+    tls_server_name: str = ""
+    proxy_url: str = ""
+
+
+class _User(msgspec.Struct, rename="kebab"):
+    token: str = ""
+    token_file: str = msgspec.field(name="tokenFile", default="")
+    username: str = ""
+    password: str = ""
+    auth_provider: dict[str, Any] = {}
+    exec: ExecPlugin | None = None
+    client_certificate: str = ""
+    client_certificate_data: str = ""
+    client_key: str = ""
+    client_key_data: str = ""
+    as_user: str = msgspec.field(name="as", default="")
+    as_uid: str = ""
+    as_groups: list[str] = []
+    as_user_extra: dict[str, list[str]] = {}
+
+
+class _Merged:
+    """As in client-go, the first file to set a name or the current context wins."""
+
+    def __init__(self, files: list[Path]) -> None:
+        self.current_context = ""
+        self._entries: dict[str, dict[str, tuple[dict[str, Any], Path]]] = {"cluster": {}, "context": {}, "user": {}}
+        for file in files:
+            for document in load_documents(file.read_bytes(), file.name):
+                self.current_context = self.current_context or str(document.get("current-context") or "")
+                for section, entries in self._entries.items():
+                    for entry in document.get(f"{section}s") or []:
+                        entries.setdefault(str(entry["name"]), (entry.get(section) or {}, file.absolute().parent))
+
+    def entry(self, section: str, name: str, model: type[T]) -> tuple[T, Path]:
+        """With the folder that its paths start from."""
+        entries = self._entries[section]
+        if name not in entries:
+            wanted = f"{section} {name}" if name else "current-context" if section == "context" else "cluster"
+            cure = "Pass --context with" if section == "context" else "Make the context name"
+            raise ConfigError(f"it has no {wanted}. {cure} one of: {', '.join(entries) or '(none)'}")
+        content, folder = entries[name]
+        try:
+            return msgspec.convert({key: value for key, value in content.items() if value is not None}, model), folder
+        except msgspec.ValidationError as error:  # it names the field and the types, and no value
+            raise ConfigError(f"the {section} {name} is not valid: {error}. Correct it") from None
 
 
 class _Kubeconfig:
@@ -87,70 +148,68 @@ class _Kubeconfig:
             raise ConfigError(f"{label}: {error}") from None
         except OSError as error:
             raise ConfigError(f"{label}: cannot read {error.filename}: {error.strerror}. Check the path") from None
-        except Exception as error:
-            problem = str(error) if str(error).startswith("File does not exist") else "it is not a valid kubeconfig"
-            raise ConfigError(f"{label}: {problem}. Check it with `kubectl config view`") from None
+        except Exception:
+            raise ConfigError(f"{label}: it is not a valid kubeconfig. Check it with `kubectl config view`") from None
 
     async def _load(self) -> Credentials:
-        merged = self._merge()
+        merged = _Merged(self._files)
         # The context is pinned: `kubectl config use-context` must not move a running controller to another cluster.
-        self._context = self._context or merged.get("current-context")
-        contexts = {node.value["name"]: node.value["context"] for node in merged["contexts"]}
-        if self._context not in contexts:
-            wanted = f"no context {self._context}" if self._context else "no current-context"
-            raise ConfigError(f"it has {wanted}. Pass --context with one of: {', '.join(contexts) or '(none)'}")
-        context = contexts[self._context]
-        settings = Configuration()
-        await _Loader(merged, self._context, config_base_path=None).load_and_set(settings)
-        server = server_url(settings.host or "")
+        self._context = self._context or merged.current_context
+        context, _ = merged.entry("context", self._context, _Context)
+        cluster, cluster_folder = merged.entry("cluster", context.cluster, _Cluster)
+        user, folder = merged.entry("user", context.user, _User) if context.user else (_User(), Path())
+        server = server_url(cluster.server if "://" in cluster.server else f"https://{cluster.server}")
         if self._server not in (None, server):
             raise ConfigError("its context now names another server. Restart to use that one")
         self._server = server
 
-        user_node = next((node for node in merged["users"] if node.value["name"] == context.get("user")), None)
-        user = (user_node.value.get("user") if user_node else None) or {}
-        token = settings.api_key.get("BearerToken")
-        ca, certificate, key = map(_read, (settings.ssl_ca_cert, settings.cert_file, settings.key_file))
-        reload_at = time.monotonic() + _REREAD_FILES
-        if user.get("exec") and not token:
-            issued = await run_exec_plugin(user["exec"], Path(user_node.path).parent, server, ca)  # type: ignore[union-attr]
+        ca = _pem(cluster, "certificate-authority", cluster_folder)
+        certificate, key = _pem(user, "client-certificate", folder), _pem(user, "client-key", folder)
+        token, reload_at = await _token(user, folder), time.monotonic() + _REREAD_FILES
+        if user.exec and not token:
+            issued = await run_exec_plugin(user.exec, folder, server, ca)
             token, reload_at = issued.token and f"Bearer {issued.token}", issued.reload_at()
             if issued.client_certificate_data:
                 certificate, key = issued.client_certificate_data.encode(), issued.client_key_data.encode()
         return Credentials(
             server,
-            tls_context(ca, certificate, key, settings.verify_ssl),
+            tls_context(ca, certificate, key, not cluster.insecure_skip_tls_verify),
             (*([authorization(token)] if token else []), *_impersonation(user)),
-            context.get("namespace") or "default",
-            settings.tls_server_name,
-            settings.proxy or proxy_from_environment(server),
+            context.namespace or "default",
+            server_name(cluster.tls_server_name),
+            proxy_url(cluster.proxy_url, "proxy-url") or proxy_from_environment(server),
             reload_at,
         )
 
-    def _merge(self) -> dict[str, Any]:
-        """As in client-go, the first file to set a name or the current context wins."""
-        sections: dict[str, dict[str, ConfigNode]] = {"clusters": {}, "contexts": {}, "users": {}}
-        current = None
-        for file in self._files:
-            for document in load_documents(file.read_bytes(), file.name):
-                current = current or document.get("current-context")
-                for section, entries in sections.items():
-                    for entry in document.get(section) or []:
-                        entries.setdefault(entry["name"], ConfigNode(section, entry, str(file.absolute())))
-        return {"current-context": current} | {section: list(entries.values()) for section, entries in sections.items()}
+
+def _pem(part: _Cluster | _User, field: str, folder: Path) -> bytes | None:
+    path, data = (getattr(part, name.replace("-", "_")) for name in (field, f"{field}-data"))
+    return (folder / path).read_bytes() if path and not data else inline_data(data, f"{field}-data")
 
 
-def _read(path: str | None) -> bytes | None:
-    return Path(path).read_bytes() if path else None
+async def _token(user: _User, folder: Path) -> str:
+    """The value of the Authorization header, if the user has one without a plug-in."""
+    # As in client-go, the file goes first: it is the one that is rotated.
+    token = (folder / user.token_file).read_text("utf-8-sig") if user.token_file else user.token
+    given = {"token": token, "username": user.username, "password": user.password, "auth-provider": user.auth_provider}
+    config = {
+        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+        "clusters": [{"name": "only", "cluster": {"name": "only"}}],
+        "users": [{"name": "only", "user": {field: value for field, value in given.items() if value}}],
+    }
+    settings = Configuration()
+    try:
+        await KubeConfigLoader(config, "only").load_and_set(settings)
+    except Exception:
+        raise ConfigError("its auth-provider gave no token. Log in again") from None
+    return str(settings.api_key.get("BearerToken", ""))
 
 
-def _impersonation(user: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    if user.get("as"):
-        yield "Impersonate-User", user["as"]
-    if user.get("as-uid"):
-        yield "Impersonate-Uid", user["as-uid"]
-    for group in user.get("as-groups") or []:
-        yield "Impersonate-Group", group
-    for name, values in (user.get("as-user-extra") or {}).items():
-        for value in values:
-            yield f"Impersonate-Extra-{quote(name, safe='')}", value
+def _impersonation(user: _User) -> list[tuple[str, str]]:
+    headers = [("Impersonate-User", user.as_user), ("Impersonate-Uid", user.as_uid)]
+    headers += [("Impersonate-Group", group) for group in user.as_groups]
+    for name, values in user.as_user_extra.items():
+        headers += [(f"Impersonate-Extra-{quote(name, safe='')}", value) for value in values]
+    if not all(value.isprintable() for _, value in headers):
+        raise ConfigError("`as` or one of its companions holds a control character. Remove it")
+    return [(name, value) for name, value in headers if value]

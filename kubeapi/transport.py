@@ -3,6 +3,7 @@
 Watches have a pool of their own, so that no number of them can hold up a request. Redirects are never followed.
 """
 
+import asyncio
 import contextlib
 import importlib.metadata
 import os
@@ -16,7 +17,7 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from trimtab.kubeapi.credentials import CredentialCache, Credentials
-from trimtab.kubeapi.errors import Unreachable, error_from_status
+from trimtab.kubeapi.errors import ApiError, Unreachable, error_from_status
 
 JSON = "application/json"
 REQUEST_TIMEOUT = 30.0
@@ -25,6 +26,18 @@ _MAX_RETRIES = 10
 _MAX_RETRY_AFTER = 300
 _USER_AGENT = f"trimtab/{importlib.metadata.version('trimtab')}"
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError
+
+
+class TimedOut(Unreachable):
+    """Nothing came in time, though the connection seemed open."""
+
+
+class Throttled(ApiError):
+    """The server asks for a longer wait than the request had left."""
+
+    def __init__(self, error: ApiError, retry_after: int) -> None:
+        super().__init__(error.message, code=error.code, reason=error.reason, causes=error.causes)
+        self.retry_after = retry_after
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -47,7 +60,10 @@ class _Pool:
         connector = _Connector(limit=limit)
         connector.before_write = before_write
         self.session = aiohttp.ClientSession(
-            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), skip_auto_headers=("Accept-Encoding",)
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("Accept-Encoding",),
+            auto_decompress=False,
         )
         self.users = 0
 
@@ -73,34 +89,46 @@ class Transport:
         sent_secret: bool = False,
     ) -> bytes:
         """`target` is an encoded path and query. Raises ApiError or Unreachable."""
-        pool = self._pool(False)
         headers = [("Accept", accept), ("Content-Type", content_type)] if body else [("Accept", accept)]
         limits = aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_TIMEOUT)
+        # A read that is put off for long must say so, or a cache would go stale in silence.
+        patience = timeout if method == "GET" else _MAX_RETRIES * _MAX_RETRY_AFTER
+        async with (
+            self._borrow(method, for_watches=False) as pool,
+            await self._send(pool, method, target, body, headers, limits, patience, sent_secret) as response,
+        ):
+            return await response.read()
+
+    @contextlib.asynccontextmanager
+    async def stream(self, target: str, *, accept: str, timeout: float) -> AsyncIterator[aiohttp.StreamReader]:
+        """A response that need not end. `timeout` is for each wait on the server."""
+        limits = aiohttp.ClientTimeout(connect=_CONNECT_TIMEOUT, sock_read=timeout)
+        async with (
+            self._borrow("GET", for_watches=True) as pool,
+            await self._send(pool, "GET", target, None, [("Accept", accept)], limits, timeout) as response,
+        ):
+            yield response.content
+
+    @contextlib.asynccontextmanager
+    async def _borrow(self, method: str, *, for_watches: bool) -> AsyncIterator[_Pool]:
+        pool = self._pool(for_watches)
         pool.users += 1
         try:
-            async with await self._send(pool, method, target, body, headers, limits, sent_secret) as response:
-                return await response.read()
+            yield pool
         except _NETWORK_ERRORS as error:
-            if isinstance(error, TimeoutError) and self._pools.get(False) is pool:
-                self._retired.add(self._pools.pop(False))  # its idle connections may be dead too
+            if isinstance(error, TimeoutError) and self._pools.get(for_watches) is pool:
+                self._retired.add(self._pools.pop(for_watches))  # its idle connections may be dead too
             raise await self._unreachable(method, error) from None
+        except asyncio.CancelledError:
+            # A pool that closes cancels those who wait for a connection or a name, though nobody cancelled their task.
+            if not pool.session.closed or ((task := asyncio.current_task()) and task.cancelling()):
+                raise
+            raise await self._unreachable(method, ConnectionAbortedError()) from None
         finally:
             pool.users -= 1
             if not pool.users and pool in self._retired:
                 self._retired.remove(pool)
                 await _close(pool)
-
-    @contextlib.asynccontextmanager
-    async def stream(self, target: str, *, accept: str) -> AsyncIterator[aiohttp.StreamReader]:
-        """A response that does not end. The caller sets the deadline."""
-        limits = aiohttp.ClientTimeout(sock_connect=_CONNECT_TIMEOUT)
-        try:
-            async with await self._send(
-                self._pool(True), "GET", target, None, [("Accept", accept)], limits
-            ) as response:
-                yield response.content
-        except _NETWORK_ERRORS as error:
-            raise await self._unreachable("GET", error) from None
 
     async def reset(self) -> None:
         """Abort every connection, in use or idle. When one has gone silent, the others usually have too."""
@@ -129,6 +157,7 @@ class Transport:
         body: bytes | None,
         headers: list[tuple[str, str]],
         limits: aiohttp.ClientTimeout,
+        patience: float,
         sent_secret: bool = False,
     ) -> aiohttp.ClientResponse:
         retries, may_reload = 0, True
@@ -157,15 +186,18 @@ class Transport:
                 if _differ(credentials, await self.credentials.replace(credentials)):
                     continue
             delay = _retry_after(response)
-            if delay is None or retries == _MAX_RETRIES or "ResourceVersionTooLarge" in error.causes:
+            if delay is None or "ResourceVersionTooLarge" in error.causes:
                 raise error
-            retries += 1
+            if retries == _MAX_RETRIES or delay > patience:
+                raise Throttled(error, delay)
+            retries, patience = retries + 1, patience - delay
             await anyio.sleep(delay)
 
     async def _unreachable(self, method: str, error: Exception) -> Unreachable:
         self.on_response(method, "<error>")
         credentials = await self.credentials.get()
-        return Unreachable(f"no answer from {credentials.alias or credentials.server}: {_cause(error)}")
+        kind = TimedOut if isinstance(error, TimeoutError) else Unreachable
+        return kind(f"no answer from {credentials.alias or credentials.server}: {_cause(error)}")
 
 
 async def _close(pool: _Pool) -> None:
@@ -188,12 +220,13 @@ def _cause(error: Exception) -> str:
     """Not the exception's own text, which can hold a proxy's password or the request's headers."""
     inner = getattr(error, "certificate_error", error)
     if isinstance(inner, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted ({inner.verify_message})"
+        # The rest of the message is a name from the kubeconfig, which may be a Secret.
+        return f"its certificate is not trusted ({inner.verify_message.partition(',')[0]})"
     if isinstance(error, TimeoutError):
         return "timed out"
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "its name does not resolve"
-    if isinstance(error, aiohttp.ClientSSLError):
+    if isinstance(error, aiohttp.ClientSSLError) or isinstance(error.__cause__, ssl.SSLError):
         return "the TLS handshake failed"
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return f"the proxy answered {error.status}"

@@ -4,10 +4,17 @@ It may hold only an https server and inline credentials: nothing that runs a pro
 traffic or turns verification off. A message names the field and never a value.
 """
 
-import base64
 from typing import Any
 
-from trimtab.kubeapi.credentials import Credentials, authorization, proxy_from_environment, server_url, tls_context
+from trimtab.kubeapi.credentials import (
+    Credentials,
+    authorization,
+    inline_data,
+    proxy_from_environment,
+    server_name,
+    server_url,
+    tls_context,
+)
 from trimtab.kubeapi.documents import load_documents
 from trimtab.kubeapi.errors import ConfigError
 
@@ -41,7 +48,7 @@ def untrusted_credentials(data: bytes, context_name: str | None = None) -> Crede
             raise ConfigError(f"the kubeconfig uses {field}, which is refused: use inline credentials and TLS data")
 
     server = server_url(_text(cluster, "server"), ("https",))
-    token = _text(user, "token")
+    token = _text(user, "token").strip()
     certificate, key = _data(user, "client-certificate-data"), _data(user, "client-key-data")
     if not token and not (certificate and key):
         raise ConfigError("the kubeconfig's user needs a token, or client-certificate-data and client-key-data")
@@ -49,7 +56,7 @@ def untrusted_credentials(data: bytes, context_name: str | None = None) -> Crede
         server,
         tls_context(_data(cluster, "certificate-authority-data"), certificate, key),
         (authorization(f"Bearer {token}"),) if token else (),
-        server_name=_text(cluster, "tls-server-name") or None,
+        server_name=server_name(_text(cluster, "tls-server-name")),
         proxy=proxy_from_environment(server),
         alias="the kubeconfig's cluster",
     )
@@ -71,7 +78,4 @@ def _text(part: dict[str, Any], field: str) -> str:
 
 
 def _data(part: dict[str, Any], field: str) -> bytes | None:
-    try:
-        return base64.b64decode(_text(part, field)) or None
-    except ValueError:
-        raise ConfigError(f"the kubeconfig's {field} is not base64: correct it") from None
+    return inline_data(_text(part, field), field)
