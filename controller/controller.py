@@ -239,7 +239,7 @@ class Controller:
             verdict = Verdict("ignored") if dispatch.ignored else judge(result, run.state.failures, dispatch.finalizing)
         except Exception as error:  # such as from a model's own checks
             return judge(error, run.state.failures, False), error
-        if verdict.outcome == "blocked" and not dispatch.finalizing:
+        if verdict.outcome == "blocked" and not dispatch.finalizing and getattr(result, "emit_event", True):
             dispatch.ctx.event(verdict.reason, verdict.message, type="Warning")
         return verdict, result
 

@@ -14,13 +14,19 @@ class Requeue:
 
 
 class Blocked(Exception):
-    """Emit a Warning Event, and do not run again until something that was read changes or `retry_after` passes."""
+    """Emit a Warning Event, and do not run again until something that was read changes or `retry_after` passes.
 
-    def __init__(self, reason: str, message: str, *, retry_after: float | timedelta | None = None) -> None:
+    `emit_event=False` is for a reconciler that can tell from its status that it has said so already.
+    """
+
+    def __init__(
+        self, reason: str, message: str, *, retry_after: float | timedelta | None = None, emit_event: bool = True
+    ) -> None:
         super().__init__(f"{reason}: {message}")
         self.reason = reason
         self.message = message
         self.retry_after = retry_after
+        self.emit_event = emit_event
 
 
 class CacheUnavailable(Exception):

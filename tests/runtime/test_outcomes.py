@@ -103,13 +103,15 @@ async def test_requeue_and_retry_after_run_it_again(kube):
         if made.runs["w"] == 1:
             return Requeue(after=0.05)
         if made.runs["w"] == 2:
-            raise Blocked("Later", "not yet", retry_after=0.05)
+            raise Blocked("Later", "not yet", retry_after=0.05, emit_event=False)
         obj.status.value = "done"
         return None
 
     await kube.start(made := reconciler(reconcile))
     await kube.client.create(widget("w"))
     await kube.wait_for(Widget, "w", lambda w: w.status.value == "done")
+    await kube.settle()
+    assert await kube.events(Widget, "w") == []
 
 
 async def test_a_recorded_id_survives_someones_annotation_but_not_their_status(kube):
