@@ -1,6 +1,7 @@
 """`ctx.apply`: server-side apply that never takes over someone else's object and never repeats itself."""
 
 import base64
+import contextlib
 import hashlib
 from typing import Any, NamedTuple
 
@@ -45,11 +46,11 @@ class Applier:
         self._has_body = True
 
     async def apply(self, owner_uid: str | None, adopt: bool) -> Object:
-        existing = await self._cached()
+        existing = await self._existing()
         if existing is None:
             try:
                 return await self._send({"resourceVersion": _CREATE_ONLY})
-            except Conflict:  # the cache is behind, or does not cover it
+            except Conflict:  # the cache is behind, or the object has lost the labels that would bring it in
                 existing = await self._live()
         await self._claim(existing, owner_uid, adopt)
         if self._last and self._is_repeat(self._last, existing):
@@ -65,12 +66,16 @@ class Applier:
                 raise
             raise Conflict(f"{self._kind.name} {self._key} has been replaced since it was cached") from None
 
-    async def _cached(self) -> Stored | None:
+    async def _existing(self) -> Stored | None:
+        is_watched = False
         for source, informer in self._sources.for_write(self._kind, self._key.namespace):
             require_readable(self._run, self._sources, source, informer)
             if stored := informer.store.get(*self._key):
                 self._has_body = not source.view.watch.metadata_only or source.view.watch.lazy
                 return await informer.bodies.get(stored) if source.view.watch.lazy else stored
+            is_watched |= source.view.selector.matches(self._body["metadata"].get("labels") or {})
+        with contextlib.suppress(Conflict):
+            return None if is_watched else await self._live()
         return None
 
     async def _live(self) -> Stored:

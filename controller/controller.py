@@ -66,6 +66,7 @@ class Controller:
         self.remotes = RemoteClusters(declared.remote, shared.cache, shared.tasks)
         self.is_working = False
         self._shared = shared
+        self._log = structlog.get_logger().bind(controller=self.name)
         self._events = shared.events if reconciler.emits_events else None
         self._troubled: set[Key] = set()
         self._live: set[Informer] = set()
@@ -108,7 +109,7 @@ class Controller:
             await may_work.wait()
         if self._starting.cancel_called:
             return
-        structlog.get_logger().info("Starting workers", controller=self.name, workers=self.reconciler.concurrency)
+        self._log.info("Starting workers", workers=self.reconciler.concurrency)
         self.is_working = True
         self._shared.tasks.start_soon(self._resync, name=f"{self.name} resync")
         async with anyio.create_task_group() as workers:
@@ -127,7 +128,7 @@ class Controller:
             cache.start(gates, self._shared.tasks)
             await cache.wait_until(partial(_none_in, gates, State.SYNCING))
             if self.waiting_for:
-                structlog.get_logger().warning("Waiting for a CRD", controller=self.name, reason=self.waiting_for)
+                self._log.warning("Waiting for a CRD", reason=self.waiting_for)
             await cache.wait_until(partial(_none_in, gates, State.SYNCING, State.ABSENT))
         others = [informer for source in self.sources.all for informer in source.informers.values()]
         cache.start(others, self._shared.tasks)
@@ -195,12 +196,13 @@ class Controller:
             except ShutDown:
                 return
             try:
-                await self._process(key)
+                run = await self._process(key)
             finally:
                 self.queue.done(key)
-            await asyncio.sleep(0)  # a run that only reads never suspends
+            if run is None or not run.record.writes:
+                await asyncio.sleep(0)  # a run that only reads never suspends
 
-    async def _process(self, key: Key) -> None:
+    async def _process(self, key: Key) -> Run | None:
         informer, state = self.primary.informer_for(key.namespace), self.states[key]
         stored = informer.store.get(*key) if informer else None
         if informer is None or stored is None:
@@ -210,9 +212,10 @@ class Controller:
         elif (pause := state.not_before - time.monotonic()) > 0:
             self.queue.add_after(key, pause)
         else:
-            await self._run(state, stored)
+            return await self._run(state, stored)
+        return None
 
-    async def _run(self, state: ObjectState, stored: Stored) -> None:
+    async def _run(self, state: ObjectState, stored: Stored) -> Run:
         if not state.causes:
             state.note(_RETRY if state.failures else _REQUEUE)
         run = Run(self.name, self.declared.kind.name, state, stored)
@@ -228,6 +231,7 @@ class Controller:
             state.end_run()
             current_run.set(None)
             del self._shared.running[task]
+        return run
 
     async def _dispatch(self, run: Run) -> tuple[Verdict, Result]:
         def context_for(obj: Object) -> Context:
@@ -263,7 +267,7 @@ class Controller:
         record.outcome, record.reason, record.message = verdict.outcome, verdict.reason, verdict.message[:MAX_MESSAGE]
         set_outcome(self._metrics, state, verdict.outcome, verdict.reason)
         count_run(self._metrics, run, result)
-        log_run(run, verdict, result)
+        log_run(self._log, run, verdict, result)
         self._shared.history.add(record)
         for observer in self._shared.observers:
             observer(record, result if isinstance(result, Exception) else None)

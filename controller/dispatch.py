@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import anyio
 
+from trimtab.controller.access import has_status
 from trimtab.controller.context import Context
 from trimtab.controller.outcomes import Blocked, CacheMiss, CacheUnavailable, Requeue, seconds
 from trimtab.controller.reconciler import Reconciler
@@ -43,7 +44,7 @@ class Dispatch:
         result = await self._guarded()
         releasing = self.finalizing and result is None
         try:
-            if not self.ignored:
+            if not self.ignored and has_status(type(self._obj)):
                 await self._client.save_status(self._obj, last=not releasing)
             if releasing:
                 stored = origin_metadata(self._obj).get("finalizers") or ()  # finalize may have updated the object

@@ -1,5 +1,9 @@
 """A finished run, in the log and in the metrics."""
 
+import logging
+
+from structlog.typing import FilteringBoundLogger
+
 from trimtab.controller.dispatch import ReconcileTimeout, Result
 from trimtab.controller.history import Outcome
 from trimtab.controller.retries import Verdict, is_panic
@@ -17,6 +21,7 @@ _RESULTS: dict[Outcome, str] = {
     "blocked": "error",
     "error": "error",
 }
+_LEVELS: dict[Outcome, int] = {"error": logging.ERROR, "blocked": logging.WARNING, "waiting": logging.INFO}
 
 
 def count_run(metrics: ControllerMetrics, run: Run, result: Result) -> None:
@@ -42,22 +47,24 @@ def set_outcome(metrics: ControllerMetrics, state: ObjectState, outcome: Outcome
     state.outcome, state.reason = outcome, reason
 
 
-def log_run(run: Run, verdict: Verdict, result: Result) -> None:
+def log_run(log: FilteringBoundLogger, run: Run, verdict: Verdict, result: Result) -> None:
     record = run.record
-    fields: dict[str, object] = {"cause": ", ".join(map(str, record.causes)), "seconds": round(record.duration, 4)}
+    level = _LEVELS.get(verdict.outcome, logging.DEBUG)
+    if verdict.outcome in ("success", "requeue") and any(not write.dry_run for write in record.writes):
+        level = logging.INFO
+    if not log.is_enabled_for(level):
+        return
+    fields: dict[str, object] = {**run.log_fields, "outcome": record.outcome, "seconds": round(record.duration, 4)}
+    fields["cause"] = ", ".join(map(str, record.causes))
     if record.writes:
         fields["wrote"] = [str(write) for write in record.writes]
     if verdict.delay is not None:
         fields["next_in"] = round(verdict.delay, 3)
-    if verdict.outcome == "error" and isinstance(result, Exception):
+    if verdict.outcome == "error":
         # An outage would print one traceback for each object, and none of them says anything.
         trace = None if isinstance(result, Unreachable) else result
-        run.log.error("Reconcile failed", error=f"{verdict.reason}: {result}", exc_info=trace, **fields)
-    elif verdict.outcome == "blocked":
-        run.log.warning("Reconcile blocked", reason=verdict.reason, message=verdict.message, **fields)
-    elif verdict.outcome == "waiting":
-        run.log.info("Reconcile waits for a cache", message=verdict.message, **fields)
-    elif any(not write.dry_run for write in record.writes) and verdict.outcome != "conflict":
-        run.log.info("Reconciled", **fields)
+        log.error("Reconcile failed", error=f"{verdict.reason}: {result}", exc_info=trace, **fields)
+    elif verdict.outcome in ("blocked", "waiting"):
+        log.log(level, "Reconcile blocked", reason=verdict.reason, message=verdict.message, **fields)
     else:
-        run.log.debug("Reconciled", outcome=record.outcome, **fields)
+        log.log(level, "Reconciled", **fields)

@@ -23,6 +23,8 @@ from trimtab.informers.reflector import DEFAULT_WATCH_TIMEOUT
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.selectors import Selector, SelectorError
 
+# A run's garbage has hardly any cycles, and by default the collector would look for them every few runs.
+_GC_THRESHOLDS = (20_000, 5, 10)
 _LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
 
 
@@ -65,6 +67,7 @@ def command(
 
     Each option can also be given as a variable, such as TRIMTAB_LEADER_ELECT for --leader-elect.
     """
+    gc.set_threshold(*_GC_THRESHOLDS)
     configure_logging(log_level, log_format)
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     _, reconcilers = load(sources, names, config, assignments)

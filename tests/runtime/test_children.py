@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.widgets import Widget, config_map, reconciler, widget
-from trimtab.controller import Watch
+from trimtab.controller import Grant, Watch
 from trimtab.kubeapi import ObjectMeta
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Namespace, Secret
 
@@ -149,3 +149,14 @@ async def test_delete_spares_a_namesake(kube):
     await kube.client.create(widget("w"))
     await kube.wait_for(Widget, "w", lambda w: w.status.value == "False")
     assert await kube.client.get(ConfigMap, "child")
+
+
+async def test_a_child_that_is_not_watched_is_looked_up_and_not_sent_twice(fault_proxy, kube):
+    parent = reconciler(apply_child, writes=(Grant(ConfigMap, ["get", "create", "patch"]),))
+    await kube.start(parent, kubeconfig=fault_proxy.kubeconfig)
+    await kube.client.create(widget("w", source="a"))
+    await kube.settle()
+    parent.enqueue((kube.namespace, "w"))
+    await kube.settle()
+    sent = [request.verb for request in fault_proxy.requests if request.resource == "configmaps"]
+    assert (parent.runs["w"], sent) == (2, ["get", "patch", "get"])
