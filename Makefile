@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := controller informers kubeapi metrics reconcilers
 
-.PHONY: soak setup lint format test demo builtin chart e2e clean
+.PHONY: bench soak setup lint format test demo builtin chart e2e clean
 
 setup: .venv/installed build/links/trimtab
 
@@ -31,6 +31,10 @@ test: lint
 
 soak: setup
 	SOAK_ROUNDS=$${SOAK_ROUNDS:-30} $(BIN)/pytest tests/soak --capture=no
+
+bench: setup
+	$(BIN)/python -m benchmarks run
+	$(BIN)/python -m benchmarks report
 
 demo: setup
 	$(BIN)/trimtab dev --once

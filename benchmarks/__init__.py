@@ -1,0 +1,1 @@
+"""Measures Trimtab beside controller-runtime and kopf. docs/performance.md has the method."""

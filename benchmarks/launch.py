@@ -1,0 +1,75 @@
+"""Builds each subject under build/benchmarks/, and gives the command line that runs it."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchmarks.results import GO, KOPF, TRIMTAB, BenchmarkError
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "benchmarks"
+TRIMTAB_SCRIPT = Path(sys.executable).with_name("trimtab")
+
+_SUBJECTS = ROOT / "benchmarks" / "subjects"
+_GO_SOURCE = ROOT / "benchmarks" / "peers" / "controller_runtime"
+_KOPF_SOURCE = ROOT / "benchmarks" / "peers" / "kopf"
+_GO_BINARY = BUILD / "controller-runtime"
+_KOPF_ENVIRONMENT = BUILD / "kopf"
+_TRIMTAB_FILES = {
+    "widgets": ROOT / "examples" / "widget.py",
+    "pods": _SUBJECTS / "pod_cache.py",
+    "pauses": _SUBJECTS / "pause_meter.py",
+}
+_PACKAGES = ("controller", "informers", "kubeapi", "metrics", "reconcilers")
+
+
+def is_available(subject: str) -> bool:
+    return subject != GO or shutil.which("go") is not None
+
+
+def prepare(subject: str) -> str:
+    """Build the subject if its source has changed. Returns a digest of that source."""
+    BUILD.mkdir(parents=True, exist_ok=True)
+    if subject == TRIMTAB:
+        folders = [_SUBJECTS, *(ROOT / package for package in _PACKAGES)]
+        return _digest(file for folder in folders for file in folder.rglob("*.py"))
+    if subject == GO:
+        _call("go", "build", "-buildvcs=false", "-o", _GO_BINARY, ".", folder=_GO_SOURCE)
+        return _digest([*_GO_SOURCE.glob("*.go"), _GO_SOURCE / "go.mod"])
+    pins, installed = _KOPF_SOURCE / "requirements.txt", _KOPF_ENVIRONMENT / "requirements.txt"
+    if not installed.is_file() or installed.read_bytes() != pins.read_bytes():
+        _call(sys.executable, "-m", "venv", "--clear", _KOPF_ENVIRONMENT)
+        _call(_KOPF_ENVIRONMENT / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check", "-r", pins)
+        shutil.copyfile(pins, installed)
+    return _digest([*_KOPF_SOURCE.glob("*.py"), pins])
+
+
+def command(subject: str, workload: str, kubeconfig: Path) -> list[str]:
+    """Every subject runs with no metrics server, and logs only warnings and errors while it works."""
+    if subject == GO:
+        return [str(_GO_BINARY), f"-kubeconfig={kubeconfig}", f"-pods={workload == 'pods'}"]
+    if subject == KOPF:
+        kopf = str(_KOPF_ENVIRONMENT / "bin" / "kopf")
+        return [kopf, "run", "--standalone", "--all-namespaces", "--quiet", str(_KOPF_SOURCE / f"{workload}.py")]
+    plugin = [str(_TRIMTAB_FILES[workload])] if workload in _TRIMTAB_FILES else ["--reconciler", workload]
+    return [
+        *(str(TRIMTAB_SCRIPT), "run", *plugin, "--kubeconfig", str(kubeconfig), "--log-level", "warning"),
+        *("--metrics-bind-address", "0", "--health-probe-bind-address", "0", "--why-bind-address", "0"),
+    ]
+
+
+def import_path(subject: str) -> str:
+    return str(_KOPF_SOURCE if subject == KOPF else ROOT)
+
+
+def _call(*command: str | Path, folder: Path = ROOT) -> None:
+    if code := subprocess.run(command, cwd=folder, env={**os.environ, "CGO_ENABLED": "0"}, check=False).returncode:
+        raise BenchmarkError(f"`{' '.join(map(str, command))}` failed with code {code}")
+
+
+def _digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:12]
