@@ -33,7 +33,7 @@ class Rule:
     def __init__(self, declared: DeclaredRule) -> None:
         cpu, memory = declared.cpu, declared.memory
         self._min, self._max = _given(cpu.min), _given(cpu.max)
-        self._step = abs(_given(cpu.step) or 0)
+        self._step = abs(_given(cpu.step) or Fraction(0))
         slots = [Quantity(slot).value for slot in cpu.slots]
         self._slots = sorted(slot for slot in slots if slot > 0 and self._is_on_step(slot)) if slots else None
         self._min_per_cpu, self._max_per_cpu = _given(memory.min_per_cpu), _given(memory.max_per_cpu)
@@ -61,7 +61,7 @@ class Rule:
         if self._slots is not None:
             position = bisect.bisect_left(self._slots, bound)
             return self._slots[position] if position < len(self._slots) else None
-        return max(1, math.ceil(bound / self._step)) * Fraction(self._step) if self._step else bound
+        return max(1, math.ceil(bound / self._step)) * self._step if self._step else bound
 
     def _is_on_step(self, count: Fraction) -> bool:
         return not self._step or count % self._step == 0
