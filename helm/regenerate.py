@@ -40,11 +40,12 @@ def generated_files() -> dict[Path, str]:
     plugins = load_plugins(names=list(SHARDABLE))
     described = {plugin.name: {"shardable": SHARDABLE[plugin.name], "rules": [*_rules(plugin)]} for plugin in plugins}
     models = [model for cls in reconcilers_of(plugins) for model in Declared(cls()).local.models]
+    (crd,) = crds_for(models, stand_ins=False)  # templates/crd.yaml knows of one
     schema = json.loads((CHART / "values.schema.json").read_text())
     schema["properties"]["settings"]["properties"] = {plugin.name: _settings_schema(plugin) for plugin in plugins}
     return {
         CHART / "files" / "reconcilers.yaml": _HEADER + dump_manifests([described]),
-        CHART / "crds" / "crds.yaml": _HEADER + dump_manifests(crds_for(models, stand_ins=False)),
+        CHART / "files" / "volume-overlay-crd.yaml": _HEADER + dump_manifests([crd]),
         CHART / "values.schema.json": json.dumps(schema, indent=2) + "\n",
     }
 

@@ -40,6 +40,10 @@ serviceAccount:
   name: ""
   annotations: {}
 
+crds:
+  # The VolumeOverlay CRD, if volume-overlay runs and the cluster lacks it. Uninstalling leaves it.
+  install: true
+
 # Of each Deployment: one leader, and standbys.
 replicaCount: 2
 

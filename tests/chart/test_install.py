@@ -173,7 +173,7 @@ async def test_no_upgrade_or_uninstall_deletes_a_namespace_or_the_crd(control_pl
     theirs, taken_over, made = (f"{kube.namespace}-{suffix}" for suffix in ("theirs", "taken-over", "made"))
     await kube.client.create(Namespace(metadata=ObjectMeta(name=theirs)))
     for name in (theirs, taken_over, made):
-        release.install({"reconcilers": ["app-chart"], "settings": {"app-chart": {"chartNamespace": name}}})
+        release.install({"settings": {"app-chart": {"chartNamespace": name}}})
         assert len(await kube.client.list(Role, namespace=name)) == 1
         if name == taken_over:  # no trace of the release is left on it, as when someone has made it anew
             bare = {"metadata": {"annotations": None, "labels": None}}

@@ -64,7 +64,7 @@ async def test_queries_are_valid_and_alerts_follow_faults(control_plane, fault_p
         "namespaces": [here],
         "leaderElection": {"leaseDuration": "3m", "renewDeadline": "2m"},
     }
-    documents = render(values, "--include-crds", namespace=here)
+    documents = render(values, namespace=here)
     rules = rules_in(documents)
     (dashboard,) = (json.loads(text) for entry in of_kind(documents, "ConfigMap") for text in entry["data"].values())
     panels = [target["expr"].replace("$__rate_interval", "1m") for p in dashboard["panels"] for target in p["targets"]]

@@ -42,9 +42,12 @@ def test_the_default_upgrades_with_no_gap():
     )
 
 
-def test_only_our_crd_is_installed():
-    crds = of_kind(render(None, "--include-crds"), "CustomResourceDefinition")
-    assert [crd["metadata"]["name"] for crd in crds] == ["volumeoverlays.trimtab.dev"]
+def test_only_our_crd_is_installed_and_only_with_its_reconciler():
+    def crds(values):
+        return [crd["metadata"]["name"] for crd in of_kind(render(values), "CustomResourceDefinition")]
+
+    assert crds(None) == ["volumeoverlays.trimtab.dev"]
+    assert crds({"reconcilers": ["app-chart"]}) == crds({"crds": {"install": False}}) == []
 
 
 def test_without_a_cluster_to_ask_no_namespace_is_claimed():
@@ -113,7 +116,7 @@ def test_the_chart_takes_the_values_that_the_command_prints():
 
 def test_namesake_releases_in_two_namespaces_share_no_object():
     def identities(namespace):
-        documents = render(EXTRAS, namespace=namespace)
+        documents = render(EXTRAS | {"crds": {"install": False}}, namespace=namespace)
         return {(d["kind"], d["metadata"].get("namespace"), d["metadata"]["name"]) for d in documents}
 
     assert identities("one").isdisjoint(identities("two"))

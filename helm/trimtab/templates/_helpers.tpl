@@ -71,3 +71,23 @@ What cannot be sharded stays in "main", and so keeps its Lease when shards come 
 {{- define "trimtab.tag" -}}
 {{- .Values.image.tag | default .Chart.AppVersion | toJson | trimAll "\"" -}}
 {{- end -}}
+
+{{/* Not empty if `lookup` sees a cluster, which under `helm template` it does not. */}}
+{{- define "trimtab.online" -}}
+{{- if lookup "v1" "Namespace" "" "kube-system" }}true{{ end -}}
+{{- end -}}
+
+{{/*
+For what holds other people's objects. A hook is no part of the release, so no upgrade or uninstall deletes it, whereas
+`resource-policy: keep` is lost when someone makes the object anew. The delete policy is any word but Helm's own three:
+with none, Helm would first delete a namesake.
+*/}}
+{{- define "trimtab.outsideRelease" -}}
+helm.sh/hook: pre-install,pre-upgrade
+helm.sh/hook-delete-policy: never
+{{- end -}}
+
+{{- define "trimtab.neverPruned" -}}
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end -}}

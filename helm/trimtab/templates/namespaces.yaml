@@ -1,9 +1,8 @@
 {{- /*
-A Role needs its namespace, and a reconciler's, such as acorn-system, may not exist yet. It is made by a hook, which is
-no part of the release, so that no upgrade or uninstall deletes it. (`resource-policy: keep` would fail once someone had
-made the namespace anew.) Under `helm template`, `lookup` finds not even kube-system, and none is claimed.
+A Role needs its namespace, and a reconciler's, such as giantswarm, may not exist yet. It is made only when the cluster
+is seen to lack it: in the output of `helm template`, a later `kubectl delete` would take someone's namespace.
 */}}
-{{- if and .Values.rbac.create (lookup "v1" "Namespace" "" "kube-system") }}
+{{- if and .Values.rbac.create (include "trimtab.online" .) }}
 {{- range without (include "trimtab.rules" . | fromJson | keys | sortAlpha) "" .Release.Namespace }}
 {{- if not (lookup "v1" "Namespace" "" .) }}
 {{- if has . $.Values.namespaces }}
@@ -14,10 +13,7 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ quote . }}
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade
-    # Any word but Helm's own three: the default is to delete a namesake first.
-    helm.sh/hook-delete-policy: never
+  annotations: {{- include "trimtab.outsideRelease" $ | nindent 4 }}
 {{- end }}
 {{- end }}
 {{- end }}
