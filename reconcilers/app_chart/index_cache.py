@@ -1,14 +1,14 @@
 """Shares fetches and parsed indexes between Apps, and keeps a slow host from taking all the workers.
 
-A few passes wait for a fetch in their workers. Any more are postponed, and woken when it ends. Each is promised the
-results that it has asked for, so it gets on even if the fetch failed or its index has expired by then.
+A few passes wait for a fetch in their workers. Any more are postponed, and woken when it ends. Each remembers the
+fetches that it has asked for, so it gets on even if the fetch failed or its index has expired by then.
 """
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 from weakref import WeakValueDictionary
 
 import anyio
@@ -24,8 +24,7 @@ from trimtab.reconcilers.app_chart.urls import join, origin_of, shown
 MAX_WAITING = 8
 MAX_FETCHES = 16
 MAX_FETCHES_PER_HOST = 4
-_LONGEST_WAIT = 30.0  # in a worker; well within the timeout of a reconcile
-_PROMISE_LIFETIME = 600.0  # for an App that is paused or gone by the time that it is woken
+_LONGEST_WAIT = 30.0  # in a worker; it shrinks with each repository, so that a pass ends within its timeout
 
 IndexOf = Callable[[str], Awaitable[Index]]
 
@@ -47,24 +46,18 @@ class IndexCache:
         self._load = load
         self._wake = wake
         self._fetches: dict[str, _Fetch] = {}  # running or fresh, by URL
-        self._promises: dict[Key, tuple[dict[str, _Fetch], asyncio.TimerHandle]] = {}
         self._waiting = 0
         self._slots = anyio.Semaphore(MAX_FETCHES)
         self._host_slots = WeakValueDictionary[str, anyio.Semaphore]()
 
     @contextlib.contextmanager
-    def for_pass(self, app: Key) -> Iterator[IndexOf]:
+    def for_pass(self, app: Key, memo: dict[str, Any]) -> Iterator[IndexOf]:
         """Gives a function from a repository to its index, which raises `index-not-found` or Postponed."""
-        asked, expiry = self._promises.pop(app, ({}, None))
-        if expiry:
-            expiry.cancel()
+        asked = memo.pop("fetches", {})
         try:
             yield partial(self._index_of, app, asked)
         except Postponed:
-            self._promises[app] = (
-                asked,
-                asyncio.get_running_loop().call_later(_PROMISE_LIFETIME, self._promises.pop, app),
-            )
+            memo["fetches"] = asked
             raise
 
     async def _index_of(self, app: Key, asked: dict[str, _Fetch], repository: str) -> Index:
@@ -73,7 +66,7 @@ class IndexCache:
         if not fetch.done.is_set() and self._waiting < MAX_WAITING:
             self._waiting += 1
             try:
-                with anyio.move_on_after(_LONGEST_WAIT / len(asked) ** 2):  # all waits of a pass stay below twice that
+                with anyio.move_on_after(_LONGEST_WAIT / len(asked) ** 2):
                     await fetch.done.wait()
             finally:
                 self._waiting -= 1

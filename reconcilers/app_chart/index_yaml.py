@@ -125,21 +125,22 @@ def _nodes(events: Iterator[yaml.Event]) -> Iterator[tuple[_Path, yaml.Event]]:
 def _without_aliases(events: Iterator[yaml.Event]) -> Iterator[yaml.Event]:
     """Replays an anchor's events in place of each alias. `yaml_events` has bounded how many that can be."""
     tape: list[yaml.Event] = []
-    spans: dict[str | None, slice] = {}
-    recording: list[tuple[str, int, int]] = []  # the open anchors, each with its depth and its start on the tape
+    starts: dict[str | None, int] = {}  # on the tape, by anchor
+    ends: dict[int, int] = {}  # by start
+    recording: list[tuple[int, int]] = []  # the depth and the start of each open anchor
     depth = 0
     for event in events:
         replay = [event]
         if isinstance(event, yaml.AliasEvent):
-            replay = tape[spans[event.anchor]]
+            replay = tape[starts[event.anchor] : ends[starts[event.anchor]]]
         elif anchor := getattr(event, "anchor", None):
-            recording.append((anchor, depth, len(tape)))
+            starts[anchor] = len(tape)
+            recording.append((depth, len(tape)))
         if recording:
             tape += replay
             if len(tape) > MAX_ANCHORED_EVENTS:
                 raise IndexUnavailable(f"its anchors hold more than {MAX_ANCHORED_EVENTS} nodes")
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if recording[-1][1] == depth:
-                anchor, _, start = recording.pop()
-                spans[anchor] = slice(start, len(tape))
+            if recording[-1][0] == depth:
+                ends[recording.pop()[1]] = len(tape)
         yield from replay

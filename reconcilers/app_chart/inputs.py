@@ -45,7 +45,7 @@ async def read_sources(ctx: Context, app: App, catalog: Catalog, settings: Setti
         checks.check_reference(source, app, settings, catalog)
     layers: dict[ValuesKind, list[tuple[Source, ValuesObject | None]]] = {}
     for source in sources:
-        obj: ValuesObject | None = await _find(ctx, source.kind, source.key)  # type: ignore[assignment]
+        obj: ValuesObject | None = await _find(ctx, source.kind, source.key)
         if obj is None and source.origin is Origin.APP:
             raise _missing(source)
         if obj or source.origin is not Origin.CONVENTION:

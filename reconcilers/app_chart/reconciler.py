@@ -20,7 +20,7 @@ from trimtab.reconcilers.app_chart.settings import Settings
 from trimtab.reconcilers.app_chart.sources import kubeconfig_source
 from trimtab.reconcilers.app_chart.target import Target
 from trimtab.reconcilers.app_chart.turns import Turns
-from trimtab.reconcilers.app_chart.values import merged_text
+from trimtab.reconcilers.app_chart.values import Layers, is_quick_to_merge, merged_text
 
 CLEAN_UP_PATIENCE = timedelta(minutes=10)
 
@@ -69,7 +69,7 @@ class AppChartReconciler(Reconciler[App]):
 
     async def reconcile(self, app: App, ctx: Context) -> Requeue | None:
         try:
-            with self._indexes.for_pass(Key(app.metadata.namespace, app.metadata.name)) as index_of:
+            with self._indexes.for_pass(Key(app.metadata.namespace, app.metadata.name), ctx.memo) as index_of:
                 return await self._converge(app, ctx, index_of)
         except Outcome as outcome:
             status = outcome.as_status()
@@ -96,10 +96,7 @@ class AppChartReconciler(Reconciler[App]):
         existing = await target.read()
         existing.check(app, sources)
 
-        texts = {
-            kind: await anyio.to_thread.run_sync(merged_text, layers, limiter=self._merging)
-            for kind, layers in sources.items()
-        }
+        texts = {kind: await self._merge(layers) for kind, layers in sources.items()}
         rotation = repositories.plan_rotation(catalog, existing.chart, ctx.now(), settings.repository_switch_interval)
         tarball = await self._resolve(app, catalog, rotation, index_of)
         if existing.chart and existing.chart.metadata.deletion_timestamp:
@@ -117,6 +114,11 @@ class AppChartReconciler(Reconciler[App]):
         cluster, kubeconfig = await inputs.connect(ctx, app, self.settings), kubeconfig_source(app)
         turns = self._turns.setdefault(kubeconfig.key, Turns()) if kubeconfig else None
         return Target(cluster, app, self.settings, turns)
+
+    async def _merge(self, layers: Layers) -> bytes:
+        if is_quick_to_merge(layers):
+            return merged_text(layers)
+        return await anyio.to_thread.run_sync(merged_text, layers, limiter=self._merging)
 
     async def _resolve(self, app: App, catalog: Catalog, rotation: Rotation, index_of: IndexOf) -> Tarball:
         for repository in rotation.order:

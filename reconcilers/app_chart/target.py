@@ -91,7 +91,7 @@ class Target:
         values: dict[ValuesKind, ValuesObject] = {}
         for kind in VALUES_KINDS:
             if obj := await self._find(kind, values_name(kind, self._app), live=live):
-                values[kind] = obj  # type: ignore[assignment]
+                values[kind] = obj
         return Existing(chart, values)
 
     async def _find(self, model: type[ResourceT], name: str, *, live: bool) -> ResourceT | None:

@@ -14,6 +14,7 @@ from trimtab.reconcilers.app_chart.values_yaml import BadValues, Values, describ
 # Each source with its object, or None if it does not exist.
 Layers = Sequence[tuple[Source, ValuesObject | None]]
 
+_QUICK_BYTES = 2048
 _NOTE = "Do not edit: these values are generated from the App's sources, and any change is undone."
 
 
@@ -24,6 +25,12 @@ def merge(earlier: Values, later: Values) -> Values:
         old = merged.get(key)
         merged[key] = merge(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
     return merged
+
+
+def is_quick_to_merge(layers: Layers) -> bool:
+    """Whether it takes a few milliseconds at most: there is little text, and no anchor that aliases could multiply."""
+    contents = [_content(obj) for _, obj in layers if obj]
+    return sum(map(len, contents)) <= _QUICK_BYTES and not any(b"&" in content for content in contents)
 
 
 def merged_text(layers: Layers) -> bytes:
@@ -45,10 +52,11 @@ def _values_in(obj: ValuesObject | None) -> Values:
         raise BadValues("it does not exist")
     if len(obj.data) > 1:
         raise BadValues(f"its data has {len(obj.data)} keys, and may have only one")
-    content: str | bytes = b""
-    for key in obj.data:
-        content = obj.data[key]
-    return parse(content.encode() if isinstance(content, str) else content)
+    return parse(_content(obj))
+
+
+def _content(obj: ValuesObject) -> bytes:
+    return b"".join(obj.data.values()) if isinstance(obj, Secret) else "".join(obj.data.values()).encode()
 
 
 def _failure(sources: Sequence[Source], problem: str) -> Outcome:

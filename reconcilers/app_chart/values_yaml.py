@@ -49,20 +49,24 @@ class _Composer:
         self._anchors: dict[str | None, Value] = {}
 
     def node(self, event: yaml.Event) -> Value:
-        value: Value
+        # An anchor is bound where its node starts, as `yaml_events` assumes: one inside the node may reuse its name.
         match event:
             case yaml.AliasEvent():
                 return self._anchors[event.anchor]
             case yaml.ScalarEvent():
-                value = _scalar(event)
+                self._anchors[event.anchor] = scalar = _scalar(event)
+                return scalar
             case yaml.SequenceStartEvent() if event.tag in (None, "!", _TAG + "seq"):
-                value = [self.node(item) for item in self._children()]
+                items: list[Value] = []
+                self._anchors[event.anchor] = items
+                items += [self.node(item) for item in self._children()]
+                return items
             case yaml.MappingStartEvent() if event.tag in (None, "!", _TAG + "map"):
-                value = self._mapping()
-            case _:
-                raise _bad(event, "a tag that is not supported")
-        self._anchors[event.anchor] = value
-        return value
+                mapping: Values = {}
+                self._anchors[event.anchor] = mapping
+                mapping |= self._mapping()
+                return mapping
+        raise _bad(event, "a tag that is not supported")
 
     def _children(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
