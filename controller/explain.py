@@ -61,6 +61,7 @@ def _explain(controller: Controller, key: Key, history: History) -> dict[str, An
         "failures": state.failures if state else 0,
         "nextRun": None if due_in is None else _time(time.time() + due_in),
         "wakesOn": [_describe(read.subscribers.kind, read.topic, read.selector) for read in reads[:MAX_ENTRIES]],
+        "wakesOnOmitted": max(0, len(reads) - MAX_ENTRIES),
         "runs": [_run(record) for record in history.of(controller.name, key)],
     }
 

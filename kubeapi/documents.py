@@ -23,10 +23,20 @@ MAX_EXPANDED = 4_000_000
 
 _TAG = "tag:yaml.org,2002:"
 _MAX_NUMBER_LENGTH = 400
+_MAX_SLIP_COLUMN = 400
 # What a JSON string may hold and libyaml refuses or folds: a surrogate pair, DEL, C1 controls, U+2028/9 and U+FFFE/F.
 _ONLY_JSON = re.compile(
     rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbf[\xbe\xbf]"
 )
+# Slips that are hard to see, or for which libyaml's message points elsewhere, by what the faulty line matches.
+_SLIPS = {
+    rb'^ *\t+(?![\t"{}[\]])': "is indented with a tab. Indent with spaces",  # but JSON may be
+    rb"(^ *|[-:] *)\xc2\xa0": "has a no-break space, as text copied from a web page does. Type ordinary spaces",
+    rb"^ *```": "is a Markdown code fence. Remove it",
+    rb"^\s*/[/*]": "is a comment, which JSON does not allow. Remove it",
+}
+# To YAML a no-break space is a letter, so without this check an indented key or a `key: value` would be misread.
+_MISPLACED_NO_BREAK_SPACE = re.compile(r"(-|[\w./-]+:)?\xa0")
 
 
 class YamlError(ValueError):
@@ -40,19 +50,37 @@ class YamlError(ValueError):
         return str(self.args[0])
 
 
+class _SyntaxError(YamlError):
+    """As opposed to a limit that was passed, or a value that JSON cannot hold."""
+
+
 def load_documents(data: bytes | str, source: str) -> list[Any]:
     """The documents that are not empty. Keys and timestamps stay strings. `source` names the input in a ConfigError."""
     try:
         return _load(data)
     except YamlError as error:
-        raise ConfigError(f"{source}, line {error.line}: {error}. Correct the YAML or JSON") from None
+        slip = _slip_near(data, error.line) if isinstance(error, _SyntaxError) else None
+        problem = slip or f"line {error.line}: {error}. Correct the YAML or JSON"
+        raise ConfigError(f"{source}, {problem}") from None
+
+
+def _slip_near(data: bytes | str, line: int) -> str | None:
+    """The parser may notice a slip only a line or two later."""
+    raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+    lines = raw.removeprefix(codecs.BOM_UTF8).split(b"\n", line)[:line]
+    for number in range(len(lines), max(0, len(lines) - 3), -1):
+        for pattern, slip in _SLIPS.items():
+            if re.search(pattern, lines[number - 1][:_MAX_SLIP_COLUMN]):
+                return f"line {number} {slip}"
+    return None
 
 
 def _load(data: bytes | str) -> list[Any]:
     if len(data) <= MAX_BYTES:
         data = _json_as_yaml(data.encode(errors="surrogatepass") if isinstance(data, str) else data)
-    for _ in yaml_events(data):
-        pass
+    for event in yaml_events(data):
+        if isinstance(event, yaml.ScalarEvent) and not event.style and _MISPLACED_NO_BREAK_SPACE.match(event.value):
+            raise _SyntaxError("a no-break space stands where YAML needs an ordinary one", _line(event.start_mark))
     try:
         return [document for document in yaml.load_all(data, Loader=_Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
@@ -94,7 +122,7 @@ def yaml_events(
 def _syntax_error(error: yaml.MarkedYAMLError) -> YamlError:
     # libyaml's messages are fixed phrases. Only the marks hold input.
     context = f" {error.context} from line {_line(error.context_mark)}" if error.context and error.context_mark else ""
-    return YamlError(f"{error.problem}{context}", _line(error.problem_mark))
+    return _SyntaxError(f"{error.problem}{context}", _line(error.problem_mark))
 
 
 def _line(mark: Any) -> int:

@@ -101,7 +101,8 @@ def explained(answer: Json, now: datetime) -> Iterator[str]:
         elif entry["state"] != "gone":
             timer = f"{_relative(entry['nextRun'], now)}, or " if entry["nextRun"] else ""
             yield from _labelled("next run", [f"{timer}when one of these changes"])
-            yield from _labelled("wakes on", ["the object itself", *entry["wakesOn"]])
+            more = [f"and {entry['wakesOnOmitted']} more"] * bool(entry["wakesOnOmitted"])
+            yield from _labelled("wakes on", ["the object itself", *entry["wakesOn"], *more])
         for run in reversed(entry["runs"]):
             yield ""
             yield from _run(run, now)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from trimtab.kubeapi.patches import Change, changes
+from trimtab.kubeapi.patches import Change, changes, same_json
 
 Json = dict[str, Any]
 
 MAX_LINES = 12
 MAX_VALUE = 160
+_MAX_WHOLE_LIST = 60  # characters, beyond which only the items that came and went are shown
 _MAX_FIELDS_OF_NEW = 4  # beyond that, most are the server's defaults
 
 
@@ -53,19 +54,20 @@ def _with_brief_conditions(content: Json) -> Json:
     brief = {}
     for entry in conditions:
         why = ": ".join(str(entry[key]) for key in ("reason", "message") if entry.get(key))
-        brief[str(entry["type"])] = _Brief(f"{entry.get('status')} ({why})" if why else entry.get("status"))
+        state = str(entry.get("status", ""))
+        brief[str(entry["type"])] = _Brief(f"{state} ({why})" if state and why else state or why)
     return {**content, "status": {**content["status"], "conditions": brief or None}}
 
 
 def _described(change: Change) -> Iterator[str]:
     path, old, new = change
-    if isinstance(old, list | None) and isinstance(new, list | None) and (old or new):
+    if isinstance(old, list | None) and isinstance(new, list | None) and len(_json([old, new])) > _MAX_WHOLE_LIST:
         old_items, new_items = (dict.fromkeys(map(_json, items or ())) for items in (old, new))
         yield from (f"{path}: - {_cut(item)}" for item in old_items if item not in new_items)
         yield from (f"{path}: + {_cut(item)}" for item in new_items if item not in old_items)
     elif old is None and new is not None:
         yield f"{path}: {_cut(_json(new))}"
-    elif old is not None:
+    elif not same_json(old, new):
         yield f"{path}: {_cut(_json(old))} -> {'(removed)' if new is None else _cut(_json(new))}"
 
 

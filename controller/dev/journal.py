@@ -99,17 +99,19 @@ class Journal:
         return totals["error"]
 
     def _show_table(self, controller: Controller) -> Counter[Outcome | None]:
-        heading = f"{controller.declared.kind.name} ({controller.name})"
+        kind = controller.declared.kind.name
         endings = {key: self._endings.get((controller.name, key), _Ending()) for key in controller.states}
         order = list(_LABELS)
         keys = sorted(endings, key=lambda key: (order.index(endings[key].outcome), key))
         rows: list[list[Styled]] = [[str(key), _LABELS[endings[key].outcome], endings[key].reason] for key in keys]
         if len(rows) > MAX_ROWS:
             rows[MAX_ROWS:] = [[f"and {len(rows) - MAX_ROWS} more", "", ""]]
+        title = (controller.name, "bold underline")
         if rows:
-            self._screen.table([heading, "Outcome", "Reason" if any(row[2] for row in rows) else ""], rows)
+            self._screen.line(title)
+            self._screen.table([kind, "Outcome", "Reason" if any(row[2] for row in rows) else ""], rows)
         else:
-            self._screen.line((heading, "bold"), f": {controller.waiting_for or 'no objects'}")
+            self._screen.line(title, f": {controller.waiting_for or f'there is no {kind}'}")
         return Counter(ending.outcome for ending in endings.values())
 
     def _show_effects(self, changed: list[tuple[str, Effect]]) -> None:

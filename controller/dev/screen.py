@@ -29,9 +29,11 @@ class Screen:
             self.line(line)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Styled]]) -> None:
-        table = Table(box=None, pad_edge=False)
-        for heading in headings:
-            table.add_column(_text(heading), overflow="fold", min_width=len(heading))
+        """The last column takes the width that the others leave."""
+        table = Table(box=None, pad_edge=False, expand=True)
+        for heading in headings[:-1]:
+            table.add_column(_text(heading), overflow="fold", max_width=self._console.width * 11 // 20)
+        table.add_column(_text(headings[-1]), overflow="fold", ratio=1)
         for row in rows:
             table.add_row(*map(_text, row))
         self._print_trimmed(table)

@@ -3,7 +3,7 @@
 No URL that this returns, and no message, holds a password, a token or a query.
 """
 
-from importlib.metadata import distribution
+from importlib.metadata import distributions
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
@@ -26,7 +26,9 @@ class _DirectUrl(msgspec.Struct):
 
 
 def installed_origin() -> str:
-    return recorded_origin(distribution("trimtab").read_text("direct_url.json"))
+    # A checkout on the path adds its own egg-info, which has no record.
+    records = (found.read_text("direct_url.json") for found in distributions(name="trimtab"))
+    return recorded_origin(next(filter(None, records), None))
 
 
 def recorded_origin(direct_url_json: str | None) -> str:

@@ -52,7 +52,9 @@ def alias_bomb(levels):
     [
         ("a: 1\nb: hunter2: c", 2, "mapping values are not allowed"),
         ('a: "hunter2\n\n', 3, "quoted scalar from line 1"),
-        ("a:\n\t- hunter2", 2, "cannot start any token"),
+        ("a:\n  - @hunter2", 2, "cannot start any token"),
+        ('{\n\t"hunter2": 1,\n\t"hunter2": 2}', 3, "a key appears twice"),
+        ('{\n\t"a": 1\n\t"hunter2": 2}', 3, "did not find expected ','"),
         ("hunter2: 1\nhunter2: 2", 2, "a key appears twice"),
         ('{"hunter2": 1,\n"hunter2": 2}', 2, "a key appears twice"),
         ("a: {{ hunter2 }}", 1, "a key is a list or a mapping"),
@@ -79,6 +81,32 @@ def test_an_error_names_line_and_cause_but_no_content(data, line, cause):
     assert "hunter2" not in str(caught.value)
     assert "\n" not in str(caught.value)
     assert caught.value.__suppress_context__
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a:\n\t- hunter2", "line 2 is indented with a tab"),
+        ("a:\n  b: hunter2\n  \tc: d", "line 3 is indented with a tab"),
+        ("a:\xa0hunter2\nb: c", "line 1 has a no-break space"),
+        ("a:\n\xa0\xa0b: hunter2", "line 2 has a no-break space"),
+        ("a:\n  b:\xa0hunter2", "line 2 has a no-break space"),
+        ("a:\n  -\xa0hunter2", "line 2 has a no-break space"),
+        ("```yaml\na: hunter2\n```", "line 1 is a Markdown code fence"),
+        ('// hunter2\n{\n  "a": 1\n}', "line 1 is a comment"),
+    ],
+    ids=ascii,
+)
+def test_a_slip_that_is_hard_to_see_is_named(text, message, encoding):
+    with pytest.raises(ConfigError, match=f"^input, {message}") as caught:
+        load_documents(text.encode(encoding), "input")
+    assert "hunter2" not in str(caught.value)
+
+
+def test_no_break_spaces_and_tabs_in_text_are_kept():
+    text = "a: 10\xa0km\nb: '\xa0c:\xa0d'\ne: |\n  \xa0f\n  \tg\n"
+    assert load_documents(text, "input") == [{"a": "10\xa0km", "b": "\xa0c:\xa0d", "e": "\xa0f\n\tg\n"}]
 
 
 @pytest.mark.parametrize(

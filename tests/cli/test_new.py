@@ -1,0 +1,162 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from tests.support.processes import ROOT, TRIMTAB
+from trimtab.controller.cli import main
+from trimtab.controller.scaffold.origin import given_origin, recorded_origin
+from trimtab.controller.scaffold.project import MAX_NAME, create_project
+from trimtab.controller.testing.assets import tool_path
+from trimtab.kubeapi import ConfigError
+
+NAME = "web_site-operator".ljust(MAX_NAME, "x")  # the longest name makes the longest lines
+SLUG, PACKAGE = NAME.replace("_", "-"), NAME.replace("-", "_")
+
+
+def run(project, *command, **env):
+    env = os.environ | {"PYTHONPATH": str(project / "src")} | env
+    done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True, timeout=170)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    parent = tmp_path_factory.mktemp("new")
+    assert f"trimtab dev {PACKAGE}" in run(parent, *TRIMTAB, "new", NAME)
+    return parent / NAME
+
+
+def test_it_passes_its_own_tests(project):
+    assert "2 passed" in run(project, sys.executable, "-m", "pytest", "-q")
+
+
+def test_it_passes_ruff_and_mypy(project):
+    run(project, sys.executable, "-m", "ruff", "check")
+    run(project, sys.executable, "-m", "ruff", "format", "--check")
+    assert "4 source files" in run(
+        project, sys.executable, "-m", "mypy", "--strict", MYPYPATH=str(ROOT / "build/links")
+    )
+
+
+def test_its_entry_point_and_its_dependency(project):
+    declared = tomllib.loads((project / "pyproject.toml").read_text())["project"]
+    assert declared["entry-points"]["trimtab.reconcilers"] == {SLUG: PACKAGE}
+    assert declared["dependencies"] == [f"trimtab @ {ROOT.as_uri()}"]
+
+
+def test_the_dockerfile_installs_every_dependency_but_trimtab_by_name(project, tmp_path):
+    pyproject = (project / "pyproject.toml").read_text()
+    (tmp_path / "pyproject.toml").write_text(pyproject.replace("dependencies = [", 'dependencies = ["trimtab-x>=1",'))
+    dockerfile = (project / "Dockerfile").read_text().replace("\\\n", "")
+    step = re.search(r"^RUN (.*> requirements.txt)$", dockerfile, re.MULTILINE)[1]
+    run(tmp_path, "sh", "-c", step, PATH=f"{os.path.dirname(sys.executable)}:{os.defpath}")
+    assert (tmp_path / "requirements.txt").read_text() == "trimtab-x>=1\n"
+
+
+def test_the_chart_takes_its_values_and_grants_what_the_reconciler_declares(project):
+    def rights(manifests):
+        rules = (rule for m in yaml.safe_load_all(manifests) if m and m["kind"] == "ClusterRole" for rule in m["rules"])
+        return {
+            (g, r, v) for rule in rules for g in rule["apiGroups"] for r in rule["resources"] for v in rule["verbs"]
+        }
+
+    rendered = run(project, tool_path("helm"), "template", SLUG, ROOT / "helm/trimtab", "--values", "values.yaml")
+    assert rights(rendered) == rights(run(project, *TRIMTAB, "manifests", "rbac", PACKAGE))
+    assert ("apps", "deployments", "create") in rights(rendered)
+    [deployment] = [m for m in yaml.safe_load_all(rendered) if m and m["kind"] == "Deployment"]
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    assert container["image"] == f"registry.example.com/{SLUG}:0.1.0"
+    assert [arg for arg in container["args"] if "--reconciler" in arg] == [f"--reconciler={SLUG}"]
+
+
+async def test_the_server_accepts_its_example(project, kube, monkeypatch):
+    monkeypatch.syspath_prepend(project / "src")
+    website = __import__(f"{PACKAGE}.kinds").kinds.Website
+    await kube.install_crds(website)
+    await kube.apply(project / "src" / PACKAGE / "examples")
+    assert (await kube.client.get(website, "hello")).spec.replicas == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        *(
+            (name, "lower-case letters")
+            for name in ("", "Web", "1web", "a b", "../web", "a--b", "web-", "é", "a\x1b\n")
+        ),
+        ("x" * (MAX_NAME + 1), "up to 40"),
+        ("class", "a Python keyword"),
+        ("operator", "standard library"),
+        ("trimtab", "taken by Trimtab"),
+        ("app_chart", "taken by Trimtab"),
+        ("tests", "own folders"),
+        ("yaml", "an installed module"),
+    ],
+    ids=ascii,
+)
+def test_a_bad_name_gives_one_line_and_no_file(name, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, ["new", name])
+    assert result.exit_code == 1
+    assert re.fullmatch(f"Error: [^\x1b\n]*{cause}.*\n", result.stderr)
+    assert not list(tmp_path.iterdir())
+
+
+def test_it_fills_a_folder_but_never_overwrites(tmp_path):
+    (tmp_path / "shop").mkdir()
+    mine = tmp_path / "shop/values.yaml"
+    mine.write_text("mine")
+    with pytest.raises(ConfigError, match=r"values\.yaml exists, so nothing was written"):
+        create_project("shop", tmp_path, "file:///trimtab")
+    assert [(file, file.read_text()) for file in mine.parent.iterdir()] == [(mine, "mine")]
+
+    mine = mine.rename(tmp_path / "shop/tests")  # a file where a folder must go
+    with pytest.raises(ConfigError, match=r"cannot create .*tests"):
+        create_project("shop", tmp_path, "file:///trimtab")
+    assert [file for file in mine.parent.rglob("*") if file.is_file()] == [mine]
+
+    mine = mine.rename(tmp_path / "shop/notes")
+    assert all(file.is_file() for file in create_project("shop", tmp_path, "file:///trimtab"))
+    assert mine.read_text() == "mine"
+
+
+GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc1", "requested_revision": "main"}}
+
+
+@pytest.mark.parametrize(
+    ("record", "origin"),
+    [
+        ({"url": "https://me:hunter2@example.com/t.git", **GIT}, "git+https://example.com/t.git@abc1"),
+        ({"url": "https://hunter2@example.com:8443/t", **GIT}, "git+https://example.com:8443/t@abc1"),
+        ({"url": "ssh://git:hunter2@example.com/t", **GIT}, "git+ssh://git@example.com/t@abc1"),
+        ({"url": "file:///t", "subdirectory": "a b", **GIT}, "git+file://localhost/t@abc1#subdirectory=a%20b"),
+        ({"url": "https://example.com/t.whl?token=hunter2", "archive_info": {}}, "https://example.com/t.whl"),
+        ({"url": "https://example.com/\"'$(x)\n.whl"}, "https://example.com/%22%27%24%28x%29.whl"),
+    ],
+)
+def test_the_origin_is_pinned_and_has_no_credentials(record, origin):
+    assert recorded_origin(json.dumps(record)) == origin
+
+
+def test_a_local_origin_must_still_be_there(tmp_path):
+    wheel = tmp_path / "my wheels é" / "trimtab-0.1.0-py3-none-any.whl"
+    record = json.dumps({"url": wheel.as_uri(), "archive_info": {}})
+    with pytest.raises(ConfigError, match=r"which is not there\. Pass --trimtab-source"):
+        recorded_origin(record)
+    wheel.parent.mkdir()
+    wheel.touch()
+    assert recorded_origin(record) == given_origin(str(wheel)) == wheel.as_uri()
+
+
+def test_an_unknown_origin_says_what_to_pass():
+    with pytest.raises(ConfigError, match=r"no record of where Trimtab came from\. Pass --trimtab-source"):
+        recorded_origin(None)
+    assert given_origin("git+https://me:hunter2@example.com/t@v1") == "git+https://example.com/t@v1"
