@@ -8,7 +8,7 @@ import math
 import random
 import time
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -213,7 +213,7 @@ class Reflector:
     async def _follow(self, collection: Collection, stream: StreamReader, seconds: int) -> bool:
         """Take the events until the watch ends. False if this process stood still, and so cannot tell how it ended."""
         lines = LineSplitter()
-        with anyio.move_on_after(seconds + _GRACE) as scope:
+        with suppress(TimeoutError), anyio.move_on_after(seconds + _GRACE) as scope:
             async for chunk in stream.iter_any():
                 self.health.heard_at = time.time()
                 for line in lines.feed(chunk):
