@@ -74,8 +74,14 @@ class Journal:
         """Returns how many objects are failing."""
         screen, totals = self._screen, Counter[Outcome | None]()
         for controller in self._controllers.values():
+            if controller.states:
+                screen.line()
+                totals += self._show_table(controller)
+        if idle := [controller for controller in self._controllers.values() if not controller.states]:
             screen.line()
-            totals += self._show_table(controller)
+            for controller in idle:
+                problem = controller.waiting_for or f"there is no {controller.declared.kind.name}"
+                screen.line((controller.name, "bold"), f": {problem}")
         if changed := [(target, effect) for target, effect in sorted(self._effects.items()) if effect.verb]:
             screen.line()
             screen.line(("What changed", "bold"))
@@ -106,12 +112,8 @@ class Journal:
         rows: list[list[Styled]] = [[str(key), _LABELS[endings[key].outcome], endings[key].reason] for key in keys]
         if len(rows) > MAX_ROWS:
             rows[MAX_ROWS:] = [[f"and {len(rows) - MAX_ROWS} more", "", ""]]
-        title = (controller.name, "bold underline")
-        if rows:
-            self._screen.line(title)
-            self._screen.table([kind, "Outcome", "Reason" if any(row[2] for row in rows) else ""], rows)
-        else:
-            self._screen.line(title, f": {controller.waiting_for or f'there is no {kind}'}")
+        self._screen.line((controller.name, "bold underline"))
+        self._screen.table([kind, "Outcome", "Reason" if any(row[2] for row in rows) else ""], rows)
         return Counter(ending.outcome for ending in endings.values())
 
     def _show_effects(self, changed: list[tuple[str, Effect]]) -> None:
