@@ -18,7 +18,7 @@ class Outcome(Exception):
         self.retry_after = retry_after
 
     @property
-    def event_reason(self) -> str:
+    def reason(self) -> str:
         return self.status.title().replace("-", "")
 
     def as_status(self) -> AppStatus:

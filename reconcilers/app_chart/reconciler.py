@@ -72,11 +72,11 @@ class AppChartReconciler(Reconciler[App]):
             with self._indexes.for_pass(Key(app.metadata.namespace, app.metadata.name), ctx.memo) as index_of:
                 return await self._converge(app, ctx, index_of)
         except Outcome as outcome:
-            status = outcome.as_status()
-            if outcome.status != CORDONED and app.status.release != status.release:
-                ctx.event(outcome.event_reason, outcome.message, type="Warning")
-            app.status = status
-            return _soonest(outcome.retry_after)
+            before, app.status = app.status, outcome.as_status()
+            if outcome.status == CORDONED:
+                return _soonest(outcome.retry_after)
+            is_new = before.release != app.status.release
+            raise Blocked(outcome.reason, outcome.message, retry_after=outcome.retry_after, emit_event=is_new) from None
         except Postponed as postponed:
             return _soonest(postponed.retry_after)
         except DecodeError as error:

@@ -1,0 +1,243 @@
+"""URLs, the choice of a repository, and what an index gives."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+
+from tests.reconcilers.app_chart.builders import AO, NOW, OCI, app, catalog, chart
+from trimtab.reconcilers.app_chart.index_hosts import check_addresses, check_host, is_link_local
+from trimtab.reconcilers.app_chart.index_yaml import IndexUnavailable, parse_index
+from trimtab.reconcilers.app_chart.outcomes import Outcome
+from trimtab.reconcilers.app_chart.repositories import (
+    has_index,
+    plan_rotation,
+    tarball_from_index,
+    tarball_without_index,
+)
+from trimtab.reconcilers.app_chart.urls import join, shown
+
+A, B, C = "https://h/main", "https://h/main/eu/", "oci://h/c"
+
+
+@pytest.mark.parametrize(
+    ("repository", "relative", "expected"),
+    [
+        ("https://h", "a.tgz", "https://h/a.tgz"),
+        ("https://h//r/", "/d//a.tgz", "https://h/r/d/a.tgz"),
+        ("https://h/r/s", "./../a.tgz", "https://h/r/a.tgz"),
+        ("https://h/r", "../../../a.tgz", "https://h/a.tgz"),
+        ("https://h/r?k=1", "a.tgz", "https://h/r/a.tgz?k=1"),
+        ("https://h/r?k=1", "a%2B b.tgz?sig=%2F//..", "https://h/r/a%2B b.tgz?sig=%2F//.."),
+        ("https://u:p@h:8/r", "//cdn/a.tgz", "https://u:p@h:8/r/a.tgz"),
+        ("oci://h/r", "web:1.0+b", "oci://h/r/web:1.0+b"),
+    ],
+)
+def test_join(repository, relative, expected):
+    assert join(repository, relative) == expected
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://h:8/r", "https://h:8/r"),
+        ("https://me@h/r", "https://me@h/r"),
+        ("https://me:hunter2@h/r", "https://me:***@h/r"),
+        ("https://me:hun/te r@2@h/r", "https://me:***@h/r"),
+        ("me:hunter2@h/r", "me:***@h/r"),
+    ],
+)
+def test_a_password_is_not_shown(url, expected):
+    assert shown(url) == expected
+
+
+def failing(switched_at=None, current=A):
+    annotations = {AO + "repository": current} | ({AO + "repository-switch-ts": switched_at} if switched_at else {})
+    return chart(annotations=annotations, release="chart-pull-failed")
+
+
+@pytest.mark.parametrize(
+    ("stored", "order", "switched_at", "retry_after"),
+    [
+        (None, [A, B, C], None, None),
+        (
+            chart(annotations={AO + "repository": C, AO + "repository-switch-ts": "x"}, tarballURL=B),
+            [C, A, B],
+            None,
+            None,
+        ),
+        (chart(annotations={AO + "repository": "gone"}, tarballURL=B + "a.tgz"), [B, C, A], None, None),
+        (chart(tarballURL="oci://h/c-eu/a:1"), [A, B, C], None, None),
+        (failing(), [B, C, A], "2030-01-01T12:00:00Z", 60),
+        (failing("soon", C), [A, B, C], "2030-01-01T12:00:00Z", 60),
+        (failing(None, "gone"), [A, B, C], "2030-01-01T12:00:00Z", 60),
+        (failing("2030-01-01T11:59:00Z"), [B, C, A], "2030-01-01T12:00:00Z", 60),
+        (failing("2030-01-01T11:59:01Z"), [A, B, C], "2030-01-01T11:59:01Z", 1),
+    ],
+)
+def test_rotation(stored, order, switched_at, retry_after):
+    rotation = plan_rotation(catalog(A, B, A, C), stored, NOW, timedelta(seconds=60))
+    assert (rotation.order, rotation.switched_at) == (order, switched_at)
+    assert rotation.retry_after == (retry_after and timedelta(seconds=retry_after))
+    assert plan_rotation(catalog(A, B, C, internal=True), stored, NOW, timedelta(seconds=60)).order == order[:1]
+
+
+@pytest.mark.parametrize("shelf", [catalog(OCI, OCI), catalog(storage={"URL": OCI})])
+def test_one_repository_needs_no_annotations(shelf):
+    rotation = plan_rotation(shelf, failing("x"), NOW, timedelta(seconds=60))
+    assert (rotation.order, rotation.retry_after) == ([OCI], None)
+    assert set(rotation.annotations(tarball_without_index(OCI, app(), shelf)).values()) == {None}
+
+
+def test_without_an_index():
+    assert [has_index(url, catalog(internal=internal)) for url, internal in [(A, False), (A, True), (C, False)]] == [
+        True,
+        False,
+        False,
+    ]
+    assert tarball_without_index(C, app(version="v1.2"), catalog()) == (C, "oci://h/c/web:1.2", "1.2")
+    assert tarball_without_index(A, app(version="vv1"), catalog()) == (A, "https://h/main/web-v1.tgz", "v1")
+
+
+@pytest.mark.parametrize(
+    ("repository", "subject"),
+    [
+        ("", app()),
+        ("charts", app()),
+        ("oci://[", app()),
+        ("oci://u:hunter2@h:x", app()),
+        (A, app(version="v")),
+        (A, app(chart="")),
+    ],
+)
+def test_no_tarball_can_be_made(repository, subject):
+    with pytest.raises(Outcome, match="unknown-error: Catalog shelf") as raised:
+        tarball_without_index(repository, subject, catalog())
+    assert "hunter2" not in str(raised.value)
+
+
+INDEX = {"web": {"v1": "v.tgz", "1": "one.tgz", "v2": "", "2": "oci://cdn/../2", "v3": "three.tgz", "4": ""}}
+
+
+@pytest.mark.parametrize(
+    ("version", "url", "found"),
+    [("v1", f"{A}/v.tgz", "v1"), ("1", f"{A}/one.tgz", "1"), ("v2", "oci://cdn/../2", "2")],
+)
+def test_an_entry_is_chosen(version, url, found):
+    assert tarball_from_index(A, app(version=version), INDEX) == (A, url, found)
+
+
+@pytest.mark.parametrize(
+    ("index", "subject", "message"),
+    [
+        ({}, app(), f"catalog-empty: .*{A}"),
+        (INDEX, app(chart="api"), f"app-not-found: .*{A}.*api"),
+        (INDEX, app(version="3"), "app-version-not-found: .*web 3"),
+        (INDEX, app(version="v4"), "app-version-not-found: .*web 4"),
+    ],
+)
+def test_an_index_lacks_the_entry(index, subject, message):
+    with pytest.raises(Outcome, match=message):
+        tarball_from_index(A, subject, index)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *[
+            (text, {})
+            for text in ["", "# c", "~", "{}", "entries:", "entries: {}", "entries: []", "a: {entries: {b: []}}"]
+        ],
+        ("entries: {1.10: [{urls: [a, b], version: 1.10}], no: []}", {"1.10": {"1.10": "a"}, "no": {}}),
+        ('\ufeff{"entries": {"w": [{"version": "1", "urls": ["a"]}]}}\r\n', {"w": {"1": "a"}}),
+        ("entries: {w: [{version: 1, urls: []}, {version: 1, urls: [a]}, {version: 2}]}", {"w": {"1": "", "2": ""}}),
+        ("entries: {w: [{version: 1, urls: [a], dependencies: [{version: 2, urls: [b]}]}]}", {"w": {"1": "a"}}),
+        (
+            "entries: {x: 5, y: {a: b}, [k]: [], w: [7, [], ~, {version: [1]}, {version: ~, urls: [a]}, "
+            "{version: 1, urls: a}, {version: 1, urls: [[a]]}, {version: 1, urls: [good]}]}",
+            {"w": {"1": "good"}},
+        ),
+        (
+            "u: &u [a]\nentries: {w: &w [{version: &v 1, urls: *u}], x: *w, z: [{version: *v}]}",
+            {"w": {"1": "a"}, "x": {"1": "a"}, "z": {"1": ""}},
+        ),
+        (
+            "entries: {w: [&e {version: 1, urls: [a]}, {version: 2, <<: *e}, {<<: [*e], version: 3, urls: [c]}]}",
+            {"w": {"1": "a", "2": "a", "3": "c"}},
+        ),
+        ("a: &x [&x 1]\nentries: {w: [{version: *x}]}", {"w": {"1": ""}}),
+    ],
+)
+async def test_only_names_versions_and_first_urls_are_kept(text, expected):
+    assert await parse_index(text.encode()) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<html>hunter2</html>", "document is not a mapping"),
+        ("[hunter2]", "document is not a mapping"),
+        ("entries: hunter2", "entries are not a mapping"),
+        ("entries: [hunter2]", "entries are not a mapping"),
+        ("entries: {hunter2: [", "line"),
+        ("a: " + "[" * 10_000, "nesting"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60)), "anchors hold"),
+    ],
+    ids=lambda text: text[:20],
+)
+async def test_a_bad_index_is_refused_and_not_quoted(text, cause):
+    with pytest.raises(IndexUnavailable, match=cause) as raised:
+        await parse_index(text.encode())
+    assert "hunter2" not in str(raised.value)
+
+
+async def test_other_tasks_run_while_an_index_is_parsed():
+    entries = "".join(f"  - {{version: {n}, urls: [a], keywords: [a, b, c, d, e]}}\n" for n in range(1000))
+    parsing, turns = asyncio.create_task(parse_index(f"entries:\n  web:\n{entries}".encode())), 0
+    while not parsing.done():
+        turns += 1
+        await asyncio.sleep(0)
+    assert len(parsing.result()["web"]) == 1000
+    assert turns >= 100
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        *[(host, True) for host in ["169.254.7.7", "169.254.1799", "2851997447", "0xa9fe0707", "0251.0376.7.7"]],
+        *[(host, True) for host in ["fe80::7", "FE80::7%eth0", "febf::7", "::ffff:169.254.7.7", "::ffff:a9fe:707"]],
+        *[
+            (host, False)
+            for host in ["169.253.7.7", "127.0.0.1", "10.0.0.1", "::1", "2001:db8::1", "example.com", "a:b", ""]
+        ],
+    ],
+)
+def test_link_local_addresses(host, expected):
+    assert is_link_local(host) == expected
+
+
+def test_one_link_local_address_among_others_is_refused():
+    check_addresses(["192.0.2.1", "2001:db8::1"])
+    with pytest.raises(IndexUnavailable, match="link-local"):
+        check_addresses(["192.0.2.1", "fe80::7"])
+
+
+@pytest.mark.parametrize(
+    ("scheme", "host", "cause"),
+    [
+        ("https", "charts.example.com", None),
+        ("http", "A.B.Example.COM.", None),
+        ("https", "example.com", "indexHosts"),
+        ("https", "charts.example.com.example.org", "indexHosts"),
+        ("file", "charts.example.com", "http or https"),
+        ("https", "", "http or https"),
+        ("http", "169.254.7.7", "link-local"),
+    ],
+)
+def test_hosts(scheme, host, cause):
+    try:
+        check_host(scheme, host, ["*.example.com", "169.*"])
+        refusal = None
+    except IndexUnavailable as error:
+        refusal = str(error)
+    assert cause in refusal if cause else refusal is None
