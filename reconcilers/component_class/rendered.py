@@ -1,12 +1,14 @@
 """Reads `cpu` and `memory` from the YAML that a template printed, as text, so that no size passes through a float.
 
-The YAML may nest MAX_DEPTH levels deep, and its aliases may stand for MAX_EXPANDED characters.
+It is read once for each class, so the limits are tight: MAX_NODES nodes, MAX_DEPTH levels, and aliases that stand for
+MAX_EXPANDED characters.
 """
 
 import yaml
 
 from trimtab.kubeapi import YamlError, yaml_events
 
+MAX_NODES = 256
 MAX_DEPTH = 16
 MAX_EXPANDED = 1024
 
@@ -20,8 +22,7 @@ class RenderedError(ValueError):
 def sizes_in(text: str) -> dict[str, str | None]:
     """The text of each size that is given, by its lower-case key. None stands for null."""
     try:
-        for _ in yaml_events(text, max_depth=MAX_DEPTH, max_expanded=MAX_EXPANDED):
-            pass
+        _check_limits(text)
         documents = [node for node in yaml.compose_all(text, Loader=yaml.CSafeLoader) if node.tag != _NULL]
     except YamlError as error:
         raise RenderedError(f"line {error.line}: {error}") from None
@@ -30,6 +31,14 @@ def sizes_in(text: str) -> dict[str, str | None]:
     if len(documents) > 1:
         raise RenderedError("there are several documents")
     return _sizes_of(documents[0]) if documents else {}
+
+
+def _check_limits(text: str) -> None:
+    nodes = 0
+    for event in yaml_events(text, max_depth=MAX_DEPTH, max_expanded=MAX_EXPANDED):
+        nodes += isinstance(event, yaml.NodeEvent)
+        if nodes > MAX_NODES:
+            raise RenderedError(f"there are more than {MAX_NODES} keys and values")
 
 
 def _sizes_of(mapping: yaml.Node) -> dict[str, str | None]:

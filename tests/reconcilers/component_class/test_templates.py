@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from trimtab.reconcilers.component_class.rendered import MAX_DEPTH, RenderedError, sizes_in
+from trimtab.reconcilers.component_class.rendered import MAX_DEPTH, MAX_NODES, RenderedError, sizes_in
 from trimtab.reconcilers.component_class.templates import MAX_LENGTH, Template, TemplateError
 
 VARIABLES = {"a": "1", "empty": "", "zero": "0", "_B2": "{{ .a }}", "or": "word", "quoted": '"q"'}
@@ -144,6 +144,7 @@ def test_or_prints_the_first_operand_that_is_not_empty_else_the_last(operands, s
         ("n: &n 4\ncpu: *n\nCPU: 4", {"cpu": "4"}),
         ("cpu: 3\n<<: [{cpu: 1, memory: 1Gi}, {memory: 2Gi}]", {"cpu": "3", "memory": "1Gi"}),
         ("other: !!python/object/apply:int [1]\ncpu: !!str 2", {"cpu": "2"}),
+        ("wide: [" + "a," * (MAX_NODES - 3) + "]", {}),
         ("deep: " + "[" * (MAX_DEPTH - 1) + "]" * (MAX_DEPTH - 1), {}),
     ],
 )
@@ -168,6 +169,7 @@ BOMB = "a0: &a0 {cpu: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n},' * 
         ("&x {<<: *x}", "contains it"),
         ("deep: " + "[" * MAX_DEPTH + "]" * MAX_DEPTH, "deeper than"),
         ("[" * MAX_LENGTH, "nesting"),
+        ("wide: [" + "a," * (MAX_NODES - 2) + "]", "keys and values"),
         (BOMB + "<<: *a30", "aliases expand"),
     ],
     ids=lambda value: value[:20],

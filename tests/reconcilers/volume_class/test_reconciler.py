@@ -228,11 +228,14 @@ async def test_malformed_objects_fail_what_depends_on_them_and_heal(kube):
     assert await status_of(kube, "misfit") == misfit["status"]
 
     await kube.client.patch(fast, {"allowedAccessModes": None, "default": "perhaps"})
-    assert "fast does not fit" in (await outcome(kube, "other"))[1]
+    await kube.settle()
+    await kube.apply(app("new", {"v": {}}))
+    assert "fast does not fit" in (await outcome(kube, "new"))[1]  # it may be the default, so nothing is pinned
 
     await kube.client.patch(fast, {"default": None})
     await kube.client.patch(misfit, {"status": {"appSpec": {"volumes": {"v": {}}}}}, status=True)
     assert await outcome(kube, "user") == ({"v": {"class": "fast"}}, None)
+    assert await outcome(kube, "new") == ({"v": {"size": "10G"}}, None)
     assert await outcome(kube, "misfit") == ({"v": {"size": "10G"}}, None)
 
 
