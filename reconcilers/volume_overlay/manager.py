@@ -68,7 +68,8 @@ def _require(entry: Mapping[str, Any], identity: str) -> None:
     if not isinstance(entry, Mapping):
         raise TypeError(f"a volume or mount is a dict, not a {type(entry).__name__}: convert a model with to_dict")
     if not (isinstance(entry.get(identity), str) and entry[identity]):
-        raise VolumeError(f"{describe(entry)} has no {identity}: set one")
+        subject = "a volume" if identity == "name" else f"a mount of volume {entry.get('name')}"
+        raise VolumeError(f"{subject} has no {identity}: set one")
 
 
 def _added(entries: list[Json] | None, new: Mapping[str, Any], identity: str, merge: MergeFunction) -> list[Json]:

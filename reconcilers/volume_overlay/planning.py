@@ -53,7 +53,7 @@ def recover_base(template: Json, record: Record, claims: Set[str]) -> Base:
     for slot, change in record.items():
         if live.get(slot) != change.applied:
             continue
-        original = change.original
+        original = change.original  # if it is a mount, its volume may have gone since
         if original is not None and (Slot(original["name"]) in live or original["name"] in claims):
             base[slot] = original
         else:

@@ -74,7 +74,7 @@ class _WorkloadReconciler(Reconciler[WorkloadT]):
 
         template, annotation = workload.spec.template, workload.metadata.annotations.get(ANNOTATION)
         versions = [(overlay.metadata.uid, overlay.metadata.generation) for overlay in overlays]
-        inputs = hashlib.sha256(msgspec.json.encode([workload.metadata.uid, template, annotation, versions])).digest()
+        inputs = hashlib.sha256(msgspec.json.encode([template, annotation, versions])).digest()
         last: _Remembered | None = ctx.memo.get("plan")
         if last and last.inputs == inputs and (last.expires is None or time.monotonic() < last.expires):
             return last

@@ -45,9 +45,10 @@ def format_record(record: Record) -> str | None:
 
 def says(annotation: str | None, record: Record) -> bool:
     """Whether the annotation is this record, however its JSON is laid out."""
-    if not record or parse_record(annotation) != record:
-        return not record and annotation is None
-    return bool(msgspec.json.decode(annotation or "") == msgspec.json.decode(format_record(record) or ""))
+    wanted = format_record(record)
+    if annotation is None or wanted is None:
+        return annotation == wanted
+    return parse_record(annotation) == record and msgspec.json.decode(annotation) == msgspec.json.decode(wanted)
 
 
 def _belongs(entry: Json | None, slot: Slot) -> bool:
