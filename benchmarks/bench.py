@@ -65,7 +65,7 @@ class Bench:
     async def repeat(
         self, workload: str, size: int, measure: Callable[[Trial], Awaitable[None]], among: Sequence[str] = SUBJECTS
     ) -> None:
-        """Subjects take turns, so a slow spell of the machine falls on all. One that fails sits out the other rounds."""
+        """Subjects take turns, so a slow spell of the machine falls on all. One that fails sits out the rest."""
         subjects = [subject for subject in among if subject in self.builds]
         for _ in range(self.rounds):
             for subject in list(subjects):

@@ -1,6 +1,6 @@
 """A stand-in API server on loopback that serves more Pods than etcd could take in good time, and one Widget.
 
-It has discovery, paged lists, watches that stay silent, and the Widget's status. It speaks plain HTTP and checks nothing.
+It has discovery, paged lists, silent watches and the Widget's status. It speaks plain HTTP and checks nothing.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""The longest event-loop pause while Trimtab lists a very large cache from a stub server, holds it and lists it again."""
+"""The longest event-loop pause while Trimtab lists a very large cache from a stub, holds it and lists it again."""
 
 import asyncio
 import functools
