@@ -79,9 +79,9 @@ async def select(
 def _refuse_unindexable(
     run: Run, informer: Informer, model: type[ObjectT], indexer: Indexer, namespace: str, index: str
 ) -> None:
+    run.state.subscribe(informer.subscribers, Topic(indexer, namespace, UNINDEXABLE))
     stored = next(informer.store.lookup(indexer, UNINDEXABLE, namespace), None)
     if stored:
-        run.state.subscribe(informer.subscribers, Topic("name", stored.namespace, stored.name))
         stored.parse(model)  # this names the field, if the model is the trouble
         raise DecodeError(f"the index {index} failed on {informer.spec.kind} {stored.key}: see the log")
 

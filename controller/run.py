@@ -61,6 +61,10 @@ class ObjectState(Reader):
         self.note(cause)
         self._enqueue(self)
 
+    def release(self) -> None:
+        super().release()
+        self.memo = self.applied = None  # a context that was copied during the last run may hold this state for long
+
 
 class Run:
     def __init__(self, controller: str, kind: str, state: ObjectState, stored: Stored) -> None:

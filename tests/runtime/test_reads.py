@@ -80,6 +80,8 @@ async def test_a_misfit_fails_a_list_unless_it_is_skipped(kube, query, skip, exp
     assert (await outcome_of(kube, read, reads=reads)).startswith(expected)
     await kube.client.delete(config_map("bad"))
     await kube.wait_for(Widget, "w", lambda w: w.status.value == "['good']")
+    await kube.client.create(config_map("bad", other="1"))
+    await kube.wait_for(Widget, "w", lambda w: w.status.value.startswith(expected))
 
 
 async def test_each_reader_gets_a_private_copy(kube):
