@@ -34,8 +34,25 @@ def project(tmp_path_factory):
     return parent / NAME
 
 
-def test_it_passes_its_own_tests(project):
-    assert "2 passed" in run(project, sys.executable, "-m", "pytest", "-q")
+def follow_tutorial(project):
+    """Returns the files that it edited."""
+    diffs = re.findall(r"```diff\n--- (\S+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    for path, diff in diffs:
+        text = (project / path).read_text()
+        for hunk in diff.split("@@\n"):
+            old, new = ("".join(line[1:] for line in hunk.splitlines(True) if line[0] != sign) for sign in "+-")
+            assert text.count(old) == 1, f"{path} does not have, once: {old}"
+            text = text.replace(old, new)
+        (project / path).write_text(text)
+    return [path for path, _ in diffs]
+
+
+def test_it_passes_its_tests_as_generated_and_after_the_tutorials_edits(project, tmp_path):
+    create_project("website-operator", tmp_path, ROOT.as_uri())
+    edited = tmp_path / "website-operator"
+    assert len(follow_tutorial(edited)) == 4
+    both = ["-c", "pyproject.toml", "--import-mode=importlib", "tests", edited / "tests"]  # on one control plane
+    assert "5 passed" in run(project, sys.executable, "-m", "pytest", *both, PYTHONPATH=str(edited / "src"))
 
 
 def test_it_passes_ruff_and_mypy(project):
