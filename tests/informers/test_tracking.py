@@ -1,0 +1,131 @@
+"""A change wakes exactly the readers who would now read something else, and costs only as much as they do."""
+
+import random
+import sys
+
+import pytest
+
+from tests.informers.objects import stored
+from tests.support.widgets import Widget
+from trimtab.informers.indexes import FieldIndexer, LabelIndexer, by_controller
+from trimtab.informers.store import Store
+from trimtab.informers.tracking import EVERYTHING, Reader, Subscribers, Topic
+from trimtab.kubeapi import Selector, Unstructured, to_dict
+
+BY_SOURCE, BY_TIER = FieldIndexer("source", Widget, lambda widget: widget.spec.source), LabelIndexer("tier")
+
+
+class Sleeper(Reader):
+    woken = False
+
+    def wake(self, cause):
+        self.woken = True
+
+
+def new_store():
+    subscribers = Subscribers("Widget")
+    store = Store(subscribers.notify)
+    for indexer in BY_SOURCE, BY_TIER, by_controller:
+        store.index(indexer)
+    return store, subscribers
+
+
+def random_read(chance):
+    model, selector = chance.choice([Widget, Unstructured, None]), Selector.of(chance.choice(["", "tier=x", "!tier"]))
+    by, namespace = chance.choice(["name", "scan", BY_SOURCE, BY_TIER, by_controller]), chance.choice(["", "m", "n"])
+    if by == "name":
+        return Topic(by, namespace or "m", chance.choice("ab")), model, EVERYTHING
+    return Topic(by, namespace, None if by == "scan" else chance.choice("xy")), model, selector
+
+
+def result_of(store, topic, model, selector):
+    """By a scan, with no index."""
+
+    def is_read(obj):
+        values = [obj.name] if topic.by == "name" else [None] if topic.by == "scan" else topic.by(obj)
+        return topic.value in values and selector.matches(obj.labels)
+
+    def seen(obj):
+        content = to_dict(obj.parse(model or Unstructured))
+        if model:
+            del content["metadata"]["resourceVersion"]
+        return content
+
+    return {obj.key: seen(obj) for obj in store.scan(topic.namespace) if is_read(obj)}
+
+
+def test_exactly_the_readers_whose_reads_changed_are_woken():
+    outcomes = set()
+    for seed in range(40):
+        chance, (store, subscribers) = random.Random(seed), new_store()
+        reads, fields = {Sleeper(): [] for _ in range(5)}, {}
+        running = None
+        for version in range(1, 40):
+            if running:
+                running.end_run()
+            running = chance.choice(list(reads))  # the change comes while this one runs
+            running.begin_run()
+            reads[running] = [random_read(chance) for _ in range(chance.randrange(3))]
+            for read in reads[running]:
+                running.subscribe(subscribers, *read)
+            before = {reader: [result_of(store, *read) for read in reads[reader]] for reader in reads}
+
+            key = chance.choice("mn"), chance.choice("ab")
+            edit = chance.choice(["uid", "labels", "owner", "spec", "undeclared", "nothing", "delete"])
+            value = chance.choice("xy")
+            edits = {"labels": chance.choice([{}, {"tier": value}]), "spec": {"source": value}}
+            fields[key] = fields.get(key, {}) | (
+                {} if edit in ("nothing", "delete") else {edit: edits.get(edit, value)}
+            )
+            store.put(*key, None if edit == "delete" else stored(key[1], version, namespace=key[0], **fields[key]))
+            for reader in reads:
+                assert reader.woken == (before[reader] != [result_of(store, *read) for read in reads[reader]]), seed
+                outcomes.add(reader.woken)
+                reader.woken = False
+        running.end_run()
+        for reader in reads:
+            reader.release()
+        assert len(subscribers) == 0
+    assert outcomes == {True, False}
+
+
+def calls_during(action):
+    calls = []
+    sys.setprofile(lambda frame, event, argument: calls.append(event))
+    try:
+        action()
+    finally:
+        sys.setprofile(None)
+    return len(calls)
+
+
+@pytest.mark.parametrize("by", ["name", BY_SOURCE, BY_TIER, by_controller], ids=["name", "field", "label", "owner"])
+def test_a_change_costs_the_same_however_many_read_other_things(by):
+    def cost(concerned, others):
+        store, subscribers = new_store()
+        old, new = (stored("x", n, labels={"tier": "x"}, owner="x", spec={"source": "x", "count": n}) for n in (1, 2))
+        store.put("ns", "x", old)
+        readers = {Sleeper(): value for value in ["x"] * concerned + [f"other-{n}" for n in range(others)]}
+        for reader, value in readers.items():
+            reader.subscribe(subscribers, Topic(by, "ns", value), Widget)
+        calls = calls_during(lambda: store.put("ns", "x", new))
+        assert sum(reader.woken for reader in readers) == concerned
+        return calls
+
+    cost(1, 0)  # what is cached on first use does not count
+    assert cost(1, 1000) == cost(1, 0)
+    assert cost(101, 0) - cost(1, 0) == 100 * (cost(2, 0) - cost(1, 0)) > 0
+
+
+@pytest.mark.parametrize(("echo", "woken"), [(("1", "2"), False), (("2", "3"), True)], ids=["ours", "another's"])
+def test_a_change_during_a_write_is_judged_when_the_run_ends(echo, woken):
+    (store, subscribers), reader = new_store(), Sleeper()
+    store.put("ns", "a", stored("a", 1))
+    reader.begin_run()
+    reader.subscribe(subscribers, Topic("name", "ns", "a"))
+    reader.expect_echo("uid")
+    store.put("ns", "a", stored("a", 2))
+    reader.record_echo("uid", *echo)
+    assert not reader.woken
+    reader.end_run()
+    assert reader.woken == woken
