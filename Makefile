@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := controller informers kubeapi metrics reconcilers
 
-.PHONY: bench soak setup lint format test demo builtin chart e2e clean
+.PHONY: bench recovery soak setup lint format test demo builtin chart e2e clean
 
 setup: .venv/installed build/links/trimtab
 
@@ -31,6 +31,9 @@ test: lint
 
 soak: setup
 	SOAK_ROUNDS=$${SOAK_ROUNDS:-30} $(BIN)/pytest tests/soak --capture=no
+
+recovery: setup
+	$(BIN)/python -m benchmarks.recovery
 
 bench: setup
 	$(BIN)/python -m benchmarks run
