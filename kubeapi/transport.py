@@ -22,6 +22,7 @@ from trimtab.kubeapi.errors import ApiError, Unreachable, error_from_status
 JSON = "application/json"
 REQUEST_TIMEOUT = 30.0
 _CONNECT_TIMEOUT = 10.0
+_MAX_CONNECTIONS = 128
 _MAX_RETRIES = 10
 _MAX_RETRY_AFTER = 300
 _USER_AGENT = f"trimtab/{importlib.metadata.version('trimtab')}"
@@ -44,6 +45,8 @@ class _Connector(aiohttp.TCPConnector):
     before_write: Callable[[], None]
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **options: Any) -> Connection:
+        if self.closed:  # aiohttp sends an aborted read again, and would first shake hands for nothing
+            raise aiohttp.ClientConnectionError
         connection = await super().connect(req, *args, **options)
         if req.method != "GET":
             # Only now, since waiting for a connection or a Retry-After can outlast a leader's lease.
@@ -146,7 +149,7 @@ class Transport:
         if self._closed:
             raise Unreachable("the client is closed: use it inside its `async with` block")
         if for_watches not in self._pools:
-            self._pools[for_watches] = _Pool(0 if for_watches else 128, lambda: self.before_write())
+            self._pools[for_watches] = _Pool(0 if for_watches else _MAX_CONNECTIONS, lambda: self.before_write())
         return self._pools[for_watches]
 
     async def _send(

@@ -62,10 +62,13 @@ async def test_a_stream_that_never_opens_times_out(fault_proxy, transport):
             pass
 
 
-async def test_a_reset_fails_requests_that_wait_for_a_connection_and_cancels_nobody(fault_proxy, transport):
+async def test_a_reset_fails_requests_that_wait_for_a_connection_and_cancels_nobody(
+    fault_proxy, transport, monkeypatch
+):
+    monkeypatch.setattr("trimtab.kubeapi.transport._MAX_CONNECTIONS", 4)
     with fault_proxy.hang() as hung:
-        requests = [asyncio.create_task(transport.request("GET", PATH)) for _ in range(140)]
-        await hung.wait(128)
+        requests = [asyncio.create_task(transport.request("GET", PATH)) for _ in range(8)]
+        await hung.wait(4)
         await transport.reset()
         assert {type(end) for end in await asyncio.gather(*requests, return_exceptions=True)} == {Unreachable}
     assert b'"Namespace"' in await transport.request("GET", PATH)
