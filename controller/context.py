@@ -51,7 +51,7 @@ class Cluster:
         return found
 
     async def find(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT | None:
-        if namespace == ALL_NAMESPACES:
+        if namespace is ALL_NAMESPACES:
             raise ValueError("an object is read by name from one namespace: use ctx.list to look in all")
         return await reading.find(
             self._run, self._sources, model, Key(self._namespace(kind_of(model), namespace), name)
@@ -71,7 +71,7 @@ class Cluster:
 
         An object that does not fit the model raises DecodeError, unless `skip_invalid` is set.
         """
-        everywhere = namespace == ALL_NAMESPACES or (owned and namespace is None and not self._run.stored.namespace)
+        everywhere = namespace is ALL_NAMESPACES or (owned and namespace is None and not self._run.stored.namespace)
         scope = "" if everywhere else self._namespace(kind_of(model), namespace)
         selector = Selector.of(labels)
         return await reading.select(self._run, self._sources, model, scope, selector, index, owned, skip_invalid)

@@ -20,7 +20,12 @@ from trimtab.kubeapi.stored import Projection
 from trimtab.kubeapi.transport import JSON
 from trimtab.kubeapi.untrusted_kubeconfig import untrusted_credentials
 
-ALL_NAMESPACES = "*"
+
+class _AllNamespaces(str):
+    """Compared by identity, so that a `*` in someone's spec stays the name of a namespace that does not exist."""
+
+
+ALL_NAMESPACES: str = _AllNamespaces("*")
 
 Manifest = Resource | dict[str, Any]
 ManifestT = TypeVar("ManifestT", bound=Manifest)
@@ -94,7 +99,7 @@ class Client:
     ) -> builtins.list[ObjectT]:
         """Sorted by namespace and name. `fields` is a field selector."""
         resource = await self._resource_of(model)
-        scope = "" if namespace == ALL_NAMESPACES else self._namespace_for(resource, namespace)
+        scope = "" if namespace is ALL_NAMESPACES else self._namespace_for(resource, namespace)
         collection = Collection(resource, scope, str(Selector.of(labels)), fields, _WHOLE)
         found = [stored async for page, _ in collection.pages(self._connection.transport) for stored in page]
         return [stored.decode(model) for stored in sorted(found, key=lambda stored: stored.key)]

@@ -160,3 +160,14 @@ async def test_reconcilers_share_one_watch(fault_proxy, kube):
         "configmaps",
         "widgets",
     ]
+
+
+async def test_a_star_in_someones_spec_does_not_mean_all_namespaces(kube):
+    async def reconcile(obj, ctx):
+        cached, live = [await reader.list(ConfigMap, namespace=obj.spec.source) for reader in (ctx, ctx.api)]
+        obj.status.value = repr((cached, live, await ctx.find(ConfigMap, "c", namespace=obj.spec.source)))
+
+    await kube.client.create(config_map("c"))
+    await kube.start(reconciler(reconcile, reads=(ConfigMap,)), namespaces=[])
+    await kube.client.create(widget("w", source="*"))
+    await kube.wait_for(Widget, "w", lambda w: w.status.value == "([], [], None)")
