@@ -76,9 +76,8 @@ def _slip_near(data: bytes | str, line: int) -> str | None:
 
 
 def _load(data: bytes | str) -> list[Any]:
-    if len(data) <= MAX_BYTES:
-        data = _json_as_yaml(data.encode(errors="surrogatepass") if isinstance(data, str) else data)
-    for event in yaml_events(data):
+    data = _as_yaml(data, MAX_BYTES)
+    for event in _events(data, _Guard(MAX_DEPTH, MAX_EXPANDED)):
         if isinstance(event, yaml.ScalarEvent) and not event.style and _MISPLACED_NO_BREAK_SPACE.match(event.value):
             raise _SyntaxError("a no-break space stands where YAML needs an ordinary one", _line(event.start_mark))
     try:
@@ -87,8 +86,11 @@ def _load(data: bytes | str) -> list[Any]:
         raise _syntax_error(error) from None
 
 
-def _json_as_yaml(data: bytes) -> bytes:
+def _as_yaml(given: bytes | str, max_bytes: int) -> bytes:
     """Respell the few characters in which JSON is not YAML 1.1. Anything but JSON is left alone."""
+    data = given.encode(errors="surrogatepass") if isinstance(given, str) and len(given) <= max_bytes else given
+    if isinstance(data, str) or len(data) > max_bytes:
+        raise YamlError(f"the input is larger than {max_bytes} bytes", 1)
     try:
         msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=msgspec.Raw)
     except (msgspec.DecodeError, RecursionError):
@@ -99,19 +101,23 @@ def _json_as_yaml(data: bytes) -> bytes:
 def yaml_events(
     data: bytes | str, *, max_bytes: int = MAX_BYTES, max_depth: int = MAX_DEPTH, max_expanded: int = MAX_EXPANDED
 ) -> Iterator[yaml.Event]:
-    """PyYAML's parser events. It raises YamlError at a syntax error, or as soon as the input passes a limit.
+    """PyYAML's parser events for YAML or JSON. It raises YamlError at a syntax error, or as soon as a limit is passed.
 
     `max_depth` counts the levels that aliases add, too. `max_expanded` bounds what all aliases together stand for,
     at one for each node and one for each character. Input that has passed is safe to compose and to walk.
     """
-    raw = data.encode(errors="surrogatepass") if isinstance(data, str) and len(data) <= max_bytes else data
-    if isinstance(raw, str) or len(raw) > max_bytes:
-        raise YamlError(f"the input is larger than {max_bytes} bytes", 1)
-    guard = _Guard(max_depth, max_expanded)
+    yield from _events(_as_yaml(data, max_bytes), _Guard(max_depth, max_expanded))
+
+
+def _events(raw: bytes, guard: "_Guard") -> Iterator[yaml.Event]:
+    event = None
     try:
         for event in yaml.parse(raw, Loader=yaml.CSafeLoader):
             guard.admit(event)
             yield event
+    except UnicodeDecodeError:  # libyaml lets any %-escape in a tag through
+        line = _line(event and event.end_mark)
+        raise YamlError("a tag is not UTF-8 text (quote a value that starts with !)", line) from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error) from None
     except yaml.reader.ReaderError as error:

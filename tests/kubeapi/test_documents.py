@@ -62,6 +62,7 @@ def alias_bomb(levels):
         ("a: &hunter2 1\n---\nb: *hunter2", 3, "an alias has no anchor"),
         ("a: &hunter2 [*hunter2]", 1, "a node that contains it"),
         ("a: &hunter2 1\nb: &hunter2 2", 2, "duplicate anchor"),
+        ("a: 1\nb: !%ED%A0%80hunter2 c", 2, "a tag is not UTF-8"),
         ("a: !hunter2 b", 1, "a tag is not supported"),
         ("a: !!python/object/apply:str [hunter2]", 1, "a tag is not supported"),
         ("a: !!int hunter2", 1, "not a valid int"),
@@ -122,6 +123,12 @@ def test_limits_are_exact(text, limit, needed):
     assert list(yaml_events(text, **{limit: needed}))
     with pytest.raises(YamlError, match=f"than {needed - 1} "):
         list(yaml_events(text, **{limit: needed - 1}))
+
+
+def test_events_take_json_that_is_not_yaml_and_measure_it_as_given():
+    text = '["\\ud83d\\ude00", "\x7f\x7f\x7f"]'
+    values = [event.value for event in yaml_events(text, max_bytes=len(text)) if hasattr(event, "value")]
+    assert values == json.loads(text)
 
 
 def test_the_default_limits_apply_to_documents():
