@@ -32,9 +32,13 @@ async def test_connections_that_silently_carry_nothing_are_replaced(fault_proxy,
 
 
 async def test_a_blocked_event_loop_is_not_taken_for_a_dead_connection(fault_proxy, kube, monkeypatch):
-    monkeypatch.setattr("trimtab.informers.reflector._GRACE", 0.5)
-    await start(kube, fault_proxy, watch_timeout=1)
-    await kube.wait_until(lambda: any(watch.status and not watch.ended for watch in requests(fault_proxy, "watch")))
+    def is_well_under_way(watch):
+        return watch.status and 0.2 < time.monotonic() - watch.started < 0.8
+
+    with monkeypatch.context() as patch:
+        patch.setattr("trimtab.informers.reflector._GRACE", 0.5)
+        await start(kube, fault_proxy)
+        await kube.wait_until(lambda: is_well_under_way(requests(fault_proxy, "watch")[-1]))
     with capture_logs() as logs:
         time.sleep(2.6)  # noqa: ASYNC251 (that is the fault)
         await set_count(kube, "a", 1)
