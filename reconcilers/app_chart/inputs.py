@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from trimtab.controller import Cluster, Context
-from trimtab.kubeapi import ConfigError, DecodeError, Resource
+from trimtab.kubeapi import ConfigError, DecodeError, Key, Resource
 from trimtab.kubeapi.builtin.core_v1 import Secret
 from trimtab.reconcilers.app_chart import checks, names, rivals
 from trimtab.reconcilers.app_chart.dependencies import dependency_names, is_app_ready, is_helm_release_ready
@@ -27,7 +27,7 @@ ResourceT = TypeVar("ResourceT", bound=Resource)
 async def read_catalog(ctx: Context, app: App, settings: Settings) -> Catalog:
     keys = checks.catalog_keys(app, settings)
     for key in keys:
-        if catalog := await ctx.find(Catalog, key.name, namespace=key.namespace):
+        if catalog := await _find(ctx, Catalog, key):
             return catalog
     places = " or ".join(key.namespace for key in keys) or "any catalog namespace"
     raise CheckFailed(f"there is no Catalog {app.spec.catalog} in {places}: create it, or set spec.catalogNamespace")
@@ -45,7 +45,7 @@ async def read_sources(ctx: Context, app: App, catalog: Catalog, settings: Setti
         checks.check_reference(source, app, settings, catalog)
     layers: dict[ValuesKind, list[tuple[Source, ValuesObject | None]]] = {}
     for source in sources:
-        obj: ValuesObject | None = await ctx.find(source.kind, source.key.name, namespace=source.key.namespace)
+        obj: ValuesObject | None = await _find(ctx, source.kind, source.key)
         if obj is None and source.origin is Origin.APP:
             raise _missing(source)
         if obj or source.origin is not Origin.CONVENTION:
@@ -60,7 +60,7 @@ async def connect(ctx: Context, app: App, settings: Settings) -> Cluster:
     if (source := kubeconfig_source(app)) is None:
         raise CheckFailed("spec.kubeConfig.secret names no Secret: name one, or set spec.kubeConfig.inCluster")
     checks.check_reference(source, app, settings)
-    if (secret := await ctx.find(Secret, source.key.name, namespace=source.key.namespace)) is None:
+    if (secret := await _find(ctx, Secret, source.key)) is None:
         raise _missing(source)
     if not (kubeconfig := secret.data.get("kubeConfig") or secret.data.get("value")):
         raise CheckFailed(f"{source} has neither the key kubeConfig nor value: put the kubeconfig under one")
@@ -83,6 +83,16 @@ async def _is_ready(ctx: Context, name: str, with_helm_releases: bool) -> bool:
     except DecodeError:
         return False
     return other is not None and is_app_ready(other)
+
+
+async def _find(ctx: Context, model: type[ResourceT], key: Key) -> ResourceT | None:
+    try:
+        return await ctx.find(model, key.name, namespace=key.namespace)
+    except ConfigError:
+        raise CheckFailed(
+            f"{model.__name__} {key} is outside the namespaces that app-chart watches: "
+            "correct the reference, or add the namespace to --namespace"
+        ) from None
 
 
 def _missing(source: Source) -> CheckFailed:
