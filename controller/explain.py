@@ -9,7 +9,7 @@ import msgspec
 
 from trimtab.controller.controller import Controller
 from trimtab.controller.history import MAX_ENTRIES, History, RunRecord
-from trimtab.informers.indexes import FieldIndexer, by_controller
+from trimtab.informers.indexes import UNINDEXABLE, FieldIndexer, by_controller
 from trimtab.informers.tracking import STATE, Topic
 from trimtab.kubeapi.resources import Key, Kind
 from trimtab.kubeapi.selectors import Selector
@@ -53,7 +53,7 @@ def _explain(controller: Controller, key: Key, history: History) -> dict[str, An
         standing = "standby"
     else:
         standing = "queued" if due_in == 0 or state.outcome is None else state.outcome
-    reads = [read for read in state.reads if read.topic.by != "cluster"] if state else []
+    reads = [read for read in state.reads if _is_worth_showing(read.topic)] if state else []
     return {
         "reconciler": controller.name,
         "state": standing,
@@ -64,6 +64,11 @@ def _explain(controller: Controller, key: Key, history: History) -> dict[str, An
         "wakesOnOmitted": max(0, len(reads) - MAX_ENTRIES),
         "runs": [_run(record) for record in history.of(controller.name, key)],
     }
+
+
+def _is_worth_showing(topic: Topic) -> bool:
+    """Not the hold on another cluster, or the watch for misfits that comes with each read by index."""
+    return topic.by != "cluster" and not (isinstance(topic.by, FieldIndexer) and topic.value is UNINDEXABLE)
 
 
 def _run(record: RunRecord) -> dict[str, Any]:

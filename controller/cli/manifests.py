@@ -99,7 +99,10 @@ def rbac(
         leases = split_commas(lease_names) or [default_lease_name([r.name for r in reconcilers], namespaces, selector)]
         checked = [LeaderElection(id=lease, namespace=home).id for lease in leases]
         rules.setdefault(home, []).extend(lease_rules(checked))
-    click.echo(dump_manifests([chart_values(rules)] if as_values else roles_for(name, rules, account)), nl=False)
+    if as_values:  # to be pasted into a values file, which must stay one document
+        click.echo(dump_manifests([chart_values(rules)]).removeprefix("---\n"), nl=False)
+    else:
+        click.echo(dump_manifests(roles_for(name, rules, account)), nl=False)
 
 
 def _service_account(text: str) -> Key:
