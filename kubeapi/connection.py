@@ -12,6 +12,7 @@ import msgspec
 from trimtab.kubeapi.credentials import CredentialCache, Credentials, CredentialSource
 from trimtab.kubeapi.discovery import ApiResource, Discovery
 from trimtab.kubeapi.errors import KindNotServed, NotFound, Unreachable
+from trimtab.kubeapi.kubeconfig import find_credentials
 from trimtab.kubeapi.resources import Key, Object
 from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, split, to_stored
 from trimtab.kubeapi.transport import JSON, Transport
@@ -76,8 +77,6 @@ class Connection:
         source: CredentialSource | None = None
 
         async def load() -> Credentials:
-            from trimtab.kubeapi.kubeconfig import find_credentials
-
             nonlocal source
             source = source or find_credentials(path, context)
             return await source()

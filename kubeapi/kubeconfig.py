@@ -1,11 +1,11 @@
 """Credentials from kubeconfig files or the Pod's service account.
 
-kubernetes-asyncio reads the service account, and a user's token, password or auth-provider. It is not given the TLS
-settings: it would leave keys in temporary files, and take `insecure-skip-tls-verify: "false"` for true. It needs a
-third of a second to import, so this module is imported only when a connection opens. Its exceptions can quote a
-kubeconfig, so their text is never passed on.
+kubernetes-asyncio runs auth-providers. Importing any part of it loads all its generated models, so it is imported only
+for a user who has one. It is not given the TLS settings: it would leave keys in temporary files, and take
+`insecure-skip-tls-verify: "false"` for true. Its exceptions can quote a kubeconfig, so their text is never passed on.
 """
 
+import base64
 import os
 import time
 from pathlib import Path
@@ -13,10 +13,6 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.config import ConfigException
-from kubernetes_asyncio.config.incluster_config import SERVICE_TOKEN_FILENAME, InClusterConfigLoader
-from kubernetes_asyncio.config.kube_config import KubeConfigLoader
 
 from trimtab.kubeapi.credentials import (
     Credentials,
@@ -36,6 +32,7 @@ from trimtab.kubeapi.exec_plugin import ExecPlugin, run_exec_plugin
 T = TypeVar("T")
 
 _REREAD_FILES = 60.0
+_SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 def find_credentials(path: str | Path | None, context: str | None) -> CredentialSource:
@@ -54,22 +51,24 @@ def find_credentials(path: str | Path | None, context: str | None) -> Credential
 
 
 async def _load_service_account() -> Credentials:
-    folder = Path(os.environ.get("TRIMTAB_SERVICE_ACCOUNT_DIR") or os.path.dirname(SERVICE_TOKEN_FILENAME))
-    settings = Configuration()
+    folder = Path(os.environ.get("TRIMTAB_SERVICE_ACCOUNT_DIR") or _SERVICE_ACCOUNT_DIR)
+    problem, cure = (
+        f"cannot use the service account in {folder}",
+        "Set automountServiceAccountToken, or pass --kubeconfig",
+    )
     try:
-        InClusterConfigLoader(str(folder / "token"), str(folder / "ca.crt"), False).load_and_set(settings)
-        namespace, ca = (folder / "namespace").read_text().strip(), (folder / "ca.crt").read_bytes()
-    except (ConfigException, OSError, UnicodeError) as error:
-        raise ConfigError(
-            f"cannot use the service account in {folder}: {str(error).rstrip('.')}. "
-            "Set automountServiceAccountToken, or pass --kubeconfig"
-        ) from None
-    server = server_url(settings.host or "")
+        token, ca, namespace = ((folder / name).read_bytes().strip() for name in ("token", "ca.crt", "namespace"))
+    except OSError as error:
+        raise ConfigError(f"{problem}: cannot read {Path(error.filename).name}. {cure}") from None
+    if not (token and ca):
+        raise ConfigError(f"{problem}: its token or its ca.crt is empty. {cure}")
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
+    server = server_url(f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}")
     return Credentials(
         server,
         tls_context(ca, None, None),
-        (authorization(settings.api_key["BearerToken"]),),
-        namespace,
+        (authorization(f"Bearer {token.decode(errors='replace')}"),),
+        namespace.decode(errors="replace"),
         proxy=proxy_from_environment(server),
         reload_at=time.monotonic() + _REREAD_FILES,
     )
@@ -189,13 +188,24 @@ def _pem(part: _Cluster | _User, field: str, folder: Path) -> bytes | None:
 
 async def _token(user: _User, folder: Path) -> str:
     """The value of the Authorization header, if the user has one without a plug-in."""
+    if user.auth_provider:
+        return await _provider_token(user.auth_provider)
     # As in client-go, the file goes first: it is the one that is rotated.
-    token = (folder / user.token_file).read_text("utf-8-sig") if user.token_file else user.token
-    given = {"token": token, "username": user.username, "password": user.password, "auth-provider": user.auth_provider}
+    if token := (folder / user.token_file).read_text("utf-8-sig") if user.token_file else user.token:
+        return f"Bearer {token}"
+    if user.username and user.password:
+        return "Basic " + base64.b64encode(f"{user.username}:{user.password}".encode()).decode()
+    return ""
+
+
+async def _provider_token(provider: dict[str, Any]) -> str:
+    from kubernetes_asyncio.client import Configuration
+    from kubernetes_asyncio.config.kube_config import KubeConfigLoader
+
     config = {
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
         "clusters": [{"name": "only", "cluster": {"name": "only"}}],
-        "users": [{"name": "only", "user": {field: value for field, value in given.items() if value}}],
+        "users": [{"name": "only", "user": {"auth-provider": provider}}],
     }
     settings = Configuration()
     try:

@@ -1,5 +1,6 @@
 """A change wakes exactly the readers who would now read something else, and costs only as much as they do."""
 
+import gc
 import random
 import sys
 
@@ -91,11 +92,13 @@ def test_exactly_the_readers_whose_reads_changed_are_woken():
 
 def calls_during(action):
     calls = []
+    gc.disable()  # a collection would run the finalizers of other tests' garbage
     sys.setprofile(lambda frame, event, argument: calls.append(event))
     try:
         action()
     finally:
         sys.setprofile(None)
+        gc.enable()
     return len(calls)
 
 
