@@ -119,8 +119,14 @@ def describe(error: BadValues | YamlError, *, is_secret: bool) -> str:
 
 def render(values: Values) -> bytes:
     """Raises BadValues as soon as the text passes the limit."""
+    text = _emit(values, yaml.CSafeDumper)
+    # libyaml quotes and escapes any text with a character above U+FFFF, such as an emoji. The slower emitter does not.
+    return _emit(values, yaml.SafeDumper) if b"\\U00" in text else text
+
+
+def _emit(values: Values, dumper: type[yaml.CSafeDumper | yaml.SafeDumper]) -> bytes:
     output = _BoundedOutput()
-    yaml.emit(_document(values), output, Dumper=yaml.CSafeDumper, width=-1, allow_unicode=True)
+    yaml.emit(_document(values), output, Dumper=dumper, width=MAX_BYTES, allow_unicode=True)
     return output.getvalue()
 
 

@@ -59,6 +59,8 @@ SCALARS = {
     "'a: b'": "'a: b'",
     "!!binary aGk=": "hi",
     "grüße": "grüße",
+    "🔥 " * 60 + "end": "🔥 " * 60 + "end",
+    '"🔥\\ntwo"': "|-\n  🔥\n  two",
     "word " * 60 + "end": "word " * 60 + "end",
     '"one\\ntwo\\n"': "|\n  one\n  two",
     '"one\\n\\n"': '"one\\n\\n"',
@@ -154,7 +156,7 @@ def test_only_small_sources_without_anchors_are_merged_on_the_event_loop():
     assert not is_quick_to_merge(layers(*["a: 1"] * 1000))
 
 
-texts = st.text("ab01yn:#-.~e '\"\\\n\t\r\x85é<=", max_size=6) | st.sampled_from(
+texts = st.text("ab01yn:#-.~e '\"\\\n\t\r\x85é🔥<=", max_size=6) | st.sampled_from(
     ["no", "null", "<<", "---", "...", "=", "0x1"]
 )
 leaves = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts
