@@ -24,6 +24,7 @@ Json = dict[str, Any]
 # The server ignores the version of an object that an apply creates. No stored object has this one, so sending it
 # turns the apply into "create, or fail".
 _CREATE_ONLY = "1"
+UNWATCHED_RETRY = 30.0  # for an obstacle whose removal no watch would report
 
 
 class _Applied(NamedTuple):
@@ -40,7 +41,7 @@ class Applier:
         self._run, self._sources, self._client = run, sources, client
         self._kind, self._model, self._body = kind, model, _without_string_data(body) if kind.is_secret else body
         self._key = Key(body["metadata"].get("namespace", ""), body["metadata"]["name"])
-        self._target = (sources.cache, kind.group, kind.name, self._key)
+        self._target = (id(sources), kind.group, kind.name, self._key)
         self._last: _Applied | None = run.applied.get(self._target) or (run.state.applied or {}).get(self._target)
         self._sent = _digest(self._body)
         self._has_body = True
@@ -98,7 +99,11 @@ class Applier:
             return
         self._depend()
         holder = f"is controlled by {controller.kind} {controller.name}" if controller else "was made by someone else"
-        raise Blocked("NotOwned", f"{self._kind.name} {self._key} exists and {holder}. Delete it, or use another name")
+        watching = self._sources.for_write(self._kind, self._key.namespace)
+        cached = [informer.store.get(*self._key) for _, informer in watching]
+        will_wake = any(stored and stored.version == existing.version for stored in cached)
+        message = f"{self._kind.name} {self._key} exists and {holder}. Delete it, or use another name"
+        raise Blocked("NotOwned", message, retry_after=None if will_wake else UNWATCHED_RETRY)
 
     async def _was_applied_by_us(self, existing: Stored) -> bool:
         if self._last and self._last.uid == existing.uid:

@@ -46,7 +46,7 @@ class Cluster:
         if found is None:
             kind = kind_of(model)
             key = Key(self._namespace(kind, namespace), name)
-            selector = self._sources.for_read(model, key.namespace).view.selector
+            selector = " or ".join(str(source.view.selector) for source in self._sources.for_read(model, key.namespace))
             raise CacheMiss(f"{kind.name} {key} does not exist" + (f" with labels {selector}" if selector else ""))
         return found
 

@@ -217,7 +217,7 @@ class Controller:
 
     async def _run(self, state: ObjectState, stored: Stored) -> Run:
         if not state.causes:
-            state.note(_RETRY if state.failures else _REQUEUE)
+            state.note(_RETRY if state.failures and state.outcome != "requeue" else _REQUEUE)
         run = Run(self.name, self.declared.kind.name, state, stored)
         task, began = asyncio.current_task(), time.perf_counter()
         self._shared.running[task] = run
@@ -262,7 +262,8 @@ class Controller:
         state.failures = state.failures + 1 if verdict.counts_as_failure else 0
         state.generation = run.generation
         # A run that ended early has not said which children it no longer wants.
-        state.applied = (run.applied if result is None else {**(state.applied or {}), **run.applied}) or None
+        earlier = state.applied if isinstance(result, Exception) else None
+        state.applied = (earlier or {}) | run.applied or None
 
         record.outcome, record.reason, record.message = verdict.outcome, verdict.reason, verdict.message[:MAX_MESSAGE]
         set_outcome(self._metrics, state, verdict.outcome, verdict.reason)

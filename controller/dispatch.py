@@ -61,8 +61,12 @@ class Dispatch:
     async def _guarded(self, hook: Callable[[Any, Context], Awaitable[None]] | None = None) -> Result:
         timeout = seconds(self._reconciler.timeout)
         try:
-            with anyio.fail_after(timeout) as scope:
-                result = await (hook(self._obj, self.ctx) if hook else self._call())
+            with anyio.CancelScope(deadline=asyncio.get_running_loop().time() + timeout):
+                try:
+                    result = await (hook(self._obj, self.ctx) if hook else self._call())
+                except (asyncio.CancelledError, BaseExceptionGroup) as error:
+                    interruption = error  # its traceback shows where the reconcile hung
+                    raise
                 if result is not None and not isinstance(result, Requeue):
                     raise TypeError(f"a reconciler returns None or Requeue, not a {type(result).__name__}")
                 return result
@@ -74,9 +78,8 @@ class Dispatch:
             leaves = list(_leaves(group))
             return leaves[0] if len(leaves) == 1 or all(map(is_deliberate, leaves)) else group
         except Exception as error:
-            if scope.cancelled_caught:
-                return _caused_by(ReconcileTimeout(f"the reconcile did not end within {timeout:g} s"), error)
             return error
+        return _caused_by(ReconcileTimeout(f"the reconcile did not end within {timeout:g} s"), interruption)
 
     async def _call(self) -> Requeue | None:
         reconciler, obj = self._reconciler, self._obj

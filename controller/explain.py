@@ -58,7 +58,7 @@ def _explain(controller: Controller, key: Key, history: History) -> dict[str, An
         "reconciler": controller.name,
         "state": standing,
         "reason": state.reason if state else "",
-        "failures": state.failures if state else 0,
+        "failures": state.failures if state and state.outcome != "requeue" else 0,
         "nextRun": None if due_in is None else _time(time.time() + due_in),
         "wakesOn": [_describe(read.subscribers.kind, read.topic, read.selector) for read in reads[:MAX_ENTRIES]],
         "wakesOnOmitted": max(0, len(reads) - MAX_ENTRIES),

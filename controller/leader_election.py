@@ -99,11 +99,10 @@ class Elector:
         self._deadline = -math.inf
         self._log = structlog.get_logger(lease=str(self._key), identity=self.identity)
         self._slow_renewals = metrics.slow_renewals.labels(config.id)
-        metrics.leading.labels(config.id).set_function(lambda: time.monotonic() < self._deadline)
+        metrics.leading.labels(config.id).set_function(self.is_leader)
 
-    def check(self) -> None:
-        if time.monotonic() >= self._deadline:
-            raise LeadershipLost(f"this process does not hold the Lease {self._key}")
+    def is_leader(self) -> bool:
+        return time.monotonic() < self._deadline
 
     async def run(self, tasks: TaskGroup) -> None:
         """Raises LeadershipLost, and never returns."""
@@ -124,7 +123,7 @@ class Elector:
 
     async def close(self, *, release: bool) -> None:
         """Release only once the work has stopped."""
-        held, may_release = self._held, release and time.monotonic() < self._deadline
+        held, may_release = self._held, release and self.is_leader()
         self._deadline = -math.inf
         if held and may_release:
             with anyio.move_on_after(3, shield=True), contextlib.suppress(*_REQUEST_ERRORS):
@@ -170,7 +169,7 @@ class Elector:
         return await self._hold(lease)
 
     async def _renew(self) -> None:
-        while time.monotonic() < self._deadline:
+        while self.is_leader():
             if await self._attempt(self._extend()):
                 return
             await anyio.sleep(self._config.retry_period / 4)

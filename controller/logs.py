@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from datetime import date
 from typing import Any, Literal
 
 import msgspec
@@ -53,20 +54,20 @@ def _add_run(logger: object, method: str, event: EventDict) -> EventDict:
 def _to_json(logger: object, method: str, event: EventDict) -> str:
     line = {"timestamp": None, "level": None, "event": None, **event}
     try:
-        return msgspec.json.encode({key: _loggable(value) for key, value in line.items()}, enc_hook=repr).decode()
+        return msgspec.json.encode({key: _loggable(value) for key, value in line.items()}).decode()
     except (TypeError, ValueError, RecursionError):
         return json.dumps({key: str(value) for key, value in line.items()})
 
 
 def _loggable(value: Any) -> Any:
     """Objects go by their repr, which for a Secret hides the content."""
-    if type(value) in (str, int, float):
+    if value is None or isinstance(value, str | int | float | date):
         return value
     if type(value) is dict:
         return {key: _loggable(item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return [_loggable(item) for item in value]
-    return repr(value) if isinstance(value, msgspec.Struct | dict) else value
+    return repr(value)
 
 
 def _escape(logger: object, method: str, event: EventDict) -> EventDict:

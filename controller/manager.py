@@ -19,7 +19,7 @@ from trimtab.controller.endpoints import Endpoint, serve_endpoints
 from trimtab.controller.events import EventRecorder
 from trimtab.controller.explain import why_page
 from trimtab.controller.history import History
-from trimtab.controller.leader_election import Elector, LeaderElection
+from trimtab.controller.leader_election import Elector, LeaderElection, LeadershipLost
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.watchdog import Watchdog
 from trimtab.informers.cache import Cache
@@ -78,6 +78,8 @@ class Manager:
 
         self._connection = Connection.from_kubeconfig(kubeconfig, context)
         self._connection.dry_run, self._connection.on_dry_run = dry_run, DryRunLog()
+        if self._election:
+            self._connection.transport.before_write = self._check_leadership
         self._cache = Cache(self._connection, watch_timeout)
         self._metrics = Metrics(self._watch_figures)
         self._metrics.ready.set_function(lambda: not self.readiness_problems())
@@ -134,6 +136,10 @@ class Manager:
             if self._elector:
                 await self._elector.close(release=graceful)
 
+    def _check_leadership(self) -> None:
+        if not (self._elector and self._elector.is_leader()):
+            raise LeadershipLost("this process does not hold the Lease, so it may not write")
+
     async def _greet_server(self) -> None:
         host = URL(self._connection.server).authority
         transport, requests = self._connection.transport, self._metrics.requests
@@ -155,7 +161,6 @@ class Manager:
         may_work = anyio.Event()
         if self._election:
             self._elector = Elector(self._election, self._cache, self._metrics)
-            self._connection.transport.before_write = self._elector.check
             may_work = self._elector.leading
         else:
             may_work.set()

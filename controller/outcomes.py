@@ -23,8 +23,8 @@ class Blocked(Exception):
         self, reason: str, message: str, *, retry_after: float | timedelta | None = None, emit_event: bool = True
     ) -> None:
         super().__init__(f"{reason}: {message}")
-        self.reason = reason
-        self.message = message
+        self.reason = str(reason)  # untyped callers pass exceptions and None
+        self.message = str(message)
         self.retry_after = retry_after
         self.emit_event = emit_event
 

@@ -30,16 +30,19 @@ def require_readable(run: Run, sources: Sources, source: Source, informer: Infor
 
 
 async def find(run: Run, sources: Sources, model: type[ObjectT], key: Key) -> ObjectT | None:
-    source = sources.for_read(model, key.namespace)
-    (informer,) = source.covering(key.namespace)
-    require_readable(run, sources, source, informer)
-    topic = Topic("name", *key)
-    run.state.subscribe(informer.subscribers, topic, source.wake_model(model))
-    stored = informer.store.get(*key)
-    if stored and source.view.watch.lazy:
-        stored = await informer.bodies.get(stored)
+    topic, stored = Topic("name", *key), None
+    for source, informer in _informers(sources.for_read(model, key.namespace), key.namespace):
+        require_readable(run, sources, source, informer)
+        run.state.subscribe(informer.subscribers, topic, source.wake_model(model))
+        if stored := informer.store.get(*key):
+            stored = await informer.bodies.get(stored) if source.view.watch.lazy else stored
+            break
     run.note_read(Read(informer.spec.kind, topic, EVERYTHING, stored is not None))
     return stored.decode(model) if stored else None
+
+
+def _informers(chosen: list[Source], namespace: str) -> list[tuple[Source, Informer]]:
+    return [(source, informer) for source in chosen for informer in source.covering(namespace)]
 
 
 async def select(
@@ -52,9 +55,9 @@ async def select(
     owned: bool,
     skip_invalid: bool,
 ) -> list[ObjectT]:
-    source = sources.for_read(model, namespace, selector, index[0] if index else "")
-    found: list[tuple[Stored, Informer]] = []
-    for informer in source.covering(namespace):
+    chosen = sources.for_read(model, namespace, selector, index[0] if index else "")
+    found: dict[tuple[str, str], tuple[Stored, Informer | None]] = {}  # each with the informer of its body, if lazy
+    for source, informer in _informers(chosen, namespace):
         require_readable(run, sources, source, informer)
         lookup: tuple[Indexer, str] | None
         if index:
@@ -70,10 +73,9 @@ async def select(
         if index and owned:
             matches = [stored for stored in matches if run.stored.uid in by_controller(stored)]
         run.note_read(Read(informer.spec.kind, topic, selector, len(matches)))
-        found += [(stored, informer) for stored in matches]
-    found.sort(key=lambda item: (item[0].name, item[0].namespace))
-    objects = await _bodies(run, found) if source.view.watch.lazy else [stored for stored, _ in found]
-    return _decode_all(objects, model, skip_invalid)
+        lazy = informer if source.view.watch.lazy else None
+        found |= {(stored.name, stored.namespace): (stored, lazy) for stored in matches}
+    return _decode_all(await _bodies(run, [found[key] for key in sorted(found)]), model, skip_invalid)
 
 
 def _refuse_unindexable(
@@ -86,11 +88,12 @@ def _refuse_unindexable(
         raise DecodeError(f"the index {index} failed on {informer.spec.kind} {stored.key}: see the log")
 
 
-async def _bodies(run: Run, headers: list[tuple[Stored, Informer]]) -> list[Stored]:
+async def _bodies(run: Run, found: list[tuple[Stored, Informer | None]]) -> list[Stored]:
     bodies = []
-    for header, informer in headers:
-        run.state.subscribe(informer.subscribers, Topic("name", header.namespace, header.name))  # keeps the body
-        bodies.append(await informer.bodies.get(header))
+    for stored, lazy in found:
+        if lazy:
+            run.state.subscribe(lazy.subscribers, Topic("name", stored.namespace, stored.name))  # keeps the body
+        bodies.append(await lazy.bodies.get(stored) if lazy else stored)
     return [body for body in bodies if body]
 
 

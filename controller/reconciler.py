@@ -56,9 +56,11 @@ class Reconciler(ABC, Generic[ObjectT]):
             cls._is_named = True  # type: ignore[attr-defined]
 
     def __init__(self, settings: Any = None) -> None:
+        if type(self).settings is not None:
+            raise ConfigError(f"{type(self).__name__}: `settings` is only an annotation; put the defaults in its model")
         if settings is not None:
             self.settings = settings
-        elif self.settings is None and (model := settings_model(type(self))):
+        elif model := settings_model(type(self)):
             self.settings = model()
 
     @abstractmethod

@@ -9,6 +9,7 @@ from trimtab.controller.outcomes import Blocked, CacheMiss, CacheUnavailable, Re
 from trimtab.kubeapi.errors import AlreadyExists, ApiError, Conflict, KindNotServed, Unreachable
 
 MAX_TROUBLE_RETRY = 30.0
+MAX_EAGER_REQUEUE = 1.0  # "at once", again and again, is often a deadline that has passed, and must not spin
 QUIET_CONFLICTS = 12  # about 20 s of them; beyond that, the cache is not merely behind
 
 
@@ -27,7 +28,9 @@ def judge(result: Result, failures: int, finalizing: bool) -> Verdict:
     if result is None:
         return Verdict("success")
     if isinstance(result, Requeue):
-        return Verdict("requeue", delay=seconds(result.after))
+        if delay := seconds(result.after):
+            return Verdict("requeue", delay=delay)
+        return Verdict("requeue", delay=exponential(failures + 1, MAX_EAGER_REQUEUE), counts_as_failure=True)
     if isinstance(result, CacheUnavailable):
         return Verdict("waiting", "CacheUnavailable", str(result))
     if isinstance(result, CacheMiss):

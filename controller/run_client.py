@@ -11,6 +11,7 @@ from trimtab.informers.tracking import Change, Topic
 from trimtab.kubeapi.client import PATCH_TYPES, Client
 from trimtab.kubeapi.codec import document_of
 from trimtab.kubeapi.connection import Write
+from trimtab.kubeapi.discovery import ApiResource
 from trimtab.kubeapi.resources import Key, Kind, Object
 from trimtab.kubeapi.stored import Projection, Stored, version_order
 from trimtab.kubeapi.transport import JSON
@@ -64,9 +65,7 @@ class RunClient(Client):
         # Only the first attempt is conditional on that version. A status that is sent again carries someone's change.
         before = self._silenced.pop(uid, None)
         is_own = uid == self._run.stored.uid
-        resource = write.resource
-        kind = Kind(resource.api_version, resource.kind, resource.plural)
-        watching = [] if is_own else list(self._sources.for_write(kind, write.key.namespace))
+        watching = [] if is_own else list(self._sources.for_write(_kind_of(write.resource), write.key.namespace))
         for source, informer in watching:
             if write.before is None and source.wake_model(write.model) and (cached := informer.store.get(*write.key)):
                 write.before = cached.raw
@@ -100,6 +99,10 @@ class RunClient(Client):
         if self._sources.start:
             self._sources.start(informer)
         self._run.state.subscribe(informer.subscribers, Topic("name", *key), source.wake_model(model))
+
+
+def _kind_of(resource: ApiResource) -> Kind:
+    return Kind(resource.api_version, resource.kind, resource.plural)
 
 
 def origin_metadata(obj: Object) -> dict[str, Any]:

@@ -50,15 +50,21 @@ class Sources:
     def is_remote(self) -> bool:
         return self.start is not None
 
-    def for_read(self, model: type[Any], namespace: str, selector: Selector | None = None, index: str = "") -> Source:
+    def for_read(
+        self, model: type[Any], namespace: str, selector: Selector | None = None, index: str = ""
+    ) -> list[Source]:
+        """One entry that has all the objects or, if each has a selector, all those entries together."""
         candidates = self._candidates(model)
-        for source in candidates:
-            if (
-                source.covering(namespace)
-                and (not index or index in source.view.indexers)
-                and (not selector or _agrees(selector, source.view.selector))
-            ):
-                return source
+        able = [
+            source
+            for source in candidates
+            if source.covering(namespace)
+            and (not index or index in source.view.indexers)
+            and (not selector or _agrees(selector, source.view.selector))
+        ]
+        if able:
+            alike = [source for source in able if source.view.watch.metadata_only == able[0].view.watch.metadata_only]
+            return [source for source in alike if not source.view.selector][:1] or alike
         name, place = model.__name__, "remote_kinds" if self.is_remote else "reads"
         if not candidates:
             problem, cure = f"reads {name}", f"add {name} to its {place}"

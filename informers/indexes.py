@@ -27,7 +27,7 @@ class FieldIndexer:
     def __call__(self, stored: Stored) -> Values:
         try:
             values = self.function(stored.parse(self.model))
-            return (values,) if isinstance(values, str) else tuple(set(values or ()))
+            return (values,) if isinstance(values, str) else tuple(set(values or ()) - {UNINDEXABLE})
         except DecodeError:
             return (UNINDEXABLE,)
         except Exception:

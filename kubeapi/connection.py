@@ -1,6 +1,7 @@
 """One API server as a process shares it: the transport, discovery, and the one path that every write takes."""
 
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -113,8 +114,7 @@ class Connection:
         if method == "DELETE":
             body = {**body, "dryRun": ["All"]} if write.dry_run else body  # with a body, the query is ignored
         else:
-            target += f"?fieldManager={quote(field_manager, safe='')}&fieldValidation=Strict"
-            target += "&force=true" * (write.verb == "apply") + "&dryRun=All" * write.dry_run
+            target += _write_query(field_manager, write.verb == "apply", write.dry_run)
         with self._expecting(write.resource, write.subresource):
             answer = await self.transport.request(
                 method,
@@ -141,6 +141,12 @@ class Connection:
                 raise
             self.discovery.forget(resource.api_version)
             raise KindNotServed(f"the API server no longer serves {resource.kind} in {resource.api_version}") from None
+
+
+@functools.lru_cache(maxsize=256)
+def _write_query(field_manager: str, force: bool, dry_run: bool) -> str:
+    query = f"?fieldManager={quote(field_manager, safe='')}&fieldValidation=Strict"
+    return query + "&force=true" * force + "&dryRun=All" * dry_run
 
 
 def _split_answer(body: bytes) -> Parts:

@@ -1,5 +1,6 @@
 """Where a kind is served. Only the group versions that are asked for are fetched, so a broken API harms no other."""
 
+import functools
 import math
 import time
 from collections import defaultdict
@@ -27,7 +28,7 @@ class ApiResource:
     namespaced: bool
     has_status: bool = False
 
-    @property
+    @functools.cached_property
     def group_kind(self) -> tuple[str, str]:
         return self.api_version.rpartition("/")[0], self.kind
 
@@ -45,6 +46,7 @@ def _root(api_version: str) -> str:
     return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
 
 
+@functools.lru_cache(maxsize=256)  # but for the name, a path is much like the last
 def _segment(text: str) -> str:
     # The server decodes %2F before it routes, so escaping alone would not keep a name from becoming a path.
     if text in ("", ".", "..") or "/" in text:

@@ -4,7 +4,9 @@ import asyncio
 import gc
 import hashlib
 import importlib.util
+import os
 import signal
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ from trimtab.kubeapi.selectors import Selector, SelectorError
 
 # A run's garbage has hardly any cycles, and by default the collector would look for them every few runs.
 _GC_THRESHOLDS = (20_000, 5, 10)
+_THREAD_PATIENCE = 2.0
 _LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
 
 
@@ -84,13 +87,8 @@ def command(
         watch_timeout=int(watch_timeout),
         **options,
     )
-    try:
-        anyio.run(
-            run_until_signalled, manager, backend_options={"use_uvloop": bool(importlib.util.find_spec("uvloop"))}
-        )
-    except LeadershipLost as error:
-        structlog.get_logger().error("Exiting", error=str(error))
-        raise SystemExit(1) from None
+    use_uvloop = importlib.util.find_spec("uvloop") is not None
+    raise SystemExit(anyio.run(_run_until_signalled, manager, backend_options={"use_uvloop": use_uvloop}))
 
 
 def default_lease_name(reconcilers: Sequence[str], namespaces: Sequence[str], selector: str) -> str:
@@ -102,7 +100,7 @@ def default_lease_name(reconcilers: Sequence[str], namespaces: Sequence[str], se
     return f"trimtab-{hashlib.sha256(repr(work).encode()).hexdigest()[:10]}"
 
 
-async def run_until_signalled(manager: Manager) -> None:
+async def _run_until_signalled(manager: Manager) -> int:
     """The first SIGTERM or SIGINT stops it gracefully, and the second at once."""
     loop, task = asyncio.get_running_loop(), anyio.CancelScope()
 
@@ -113,8 +111,19 @@ async def run_until_signalled(manager: Manager) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop_gracefully)
-    with task:
-        await manager.run(task_status=_OnStart())
+    status = 1
+    try:
+        with task:
+            await manager.run(task_status=_OnStart())
+        status = 0
+    except LeadershipLost as error:
+        structlog.get_logger().error("Exiting", error=str(error))
+    finally:
+        # Python waits for a reconciler's threads, and one that is stuck would go on working without the Lease.
+        deadline = threading.Timer(_THREAD_PATIENCE, os._exit, [status])
+        deadline.daemon = True
+        deadline.start()
+    return status
 
 
 class _OnStart:

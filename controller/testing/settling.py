@@ -52,7 +52,7 @@ def _has_work(controller: Controller, key: Key) -> bool:
     state = controller.states[key]
     if state.causes or controller.queue.is_held(key) or state.outcome == "conflict":
         return True
-    return 0 < state.failures < SETTLED_FAILURES or (not state.failures and controller.queue.due_in(key) == 0)
+    return state.failures > 0 and (state.failures < SETTLED_FAILURES or state.outcome == "requeue")
 
 
 async def _caught_up(manager: Manager, controllers: list[Controller]) -> bool:

@@ -74,10 +74,11 @@ async def test_variables_stand_for_flags_and_a_secret_stays_out_of_the_log(contr
         "from tests.support.widgets import Widget\n"
         "from trimtab.controller import Reconciler\n"
         "from trimtab.kubeapi.builtin.core_v1 import Secret\n"
+        "Plan = __import__('dataclasses').make_dataclass('Plan', ['secret'])\n"
         "class Leaky(Reconciler[Widget]):\n"
         "    async def reconcile(self, widget, ctx):\n"
         "        secret = Secret(string_data={'k': 'hunter' + '2'})\n"
-        "        structlog.get_logger().info('own logger', secrets=[secret])\n"
+        "        structlog.get_logger().info('own logger', secrets=[secret], plan=Plan(secret))\n"
         "        logging.getLogger('library').warning('standard logger')\n"
         "        raise RuntimeError('line one\\nline two')\n"
     )
@@ -90,6 +91,27 @@ async def test_variables_stand_for_flags_and_a_secret_stays_out_of_the_log(contr
         assert running.logged(event)[0]["object"] == f"Widget {kube.namespace}/w"
     assert "leaky.py" in running.logged("Reconcile failed")[0]["exception"]
     assert "hunter2" not in "".join(running.output)
+
+
+async def test_a_stuck_thread_does_not_keep_it_from_exiting(control_plane, kube, tmp_path):
+    (tmp_path / "stuck.py").write_text(
+        "import asyncio, threading\n"
+        "from tests.support.widgets import Widget\n"
+        "from trimtab.controller import Reconciler\n"
+        "class Stuck(Reconciler[Widget]):\n"
+        "    timeout = 0.1\n"
+        "    async def reconcile(self, widget, ctx):\n"
+        "        await asyncio.to_thread(threading.Event().wait)\n"
+    )
+    await kube.install_crds(Widget)
+    await kube.client.create(widget("w"))
+    async with Running(
+        tmp_path / "stuck.py", "--kubeconfig", control_plane.kubeconfig, "-n", kube.namespace
+    ) as running:
+        (failure, *_) = await kube.wait_until(lambda: running.logged("Reconcile failed"))
+        assert 'stuck.py", line 7' in failure["exception"]
+        running.process.terminate()
+        assert await running.exited() == 0
 
 
 async def imported_by(*args):
@@ -113,7 +135,14 @@ async def test_start_up_imports_only_what_it_needs():
     assert not {"aiohttp", "kubernetes_asyncio", "trimtab.kubeapi"}.intersection(for_help)
     for_run = await imported_by("run", "--reconciler=volume-class", *OFF)
     assert "trimtab.reconcilers.volume_class" in for_run
-    unwanted = ("trimtab.controller.testing", "trimtab.controller.dev", "trimtab.reconcilers.app", "pytest", "rattler")
+    unwanted = (
+        "trimtab.controller.testing",
+        "trimtab.controller.dev",
+        "trimtab.reconcilers.app",
+        "pytest",
+        "rattler",
+        "kubernetes_asyncio",
+    )
     assert not [module for module in for_run if module.startswith(unwanted)]
 
 

@@ -96,7 +96,9 @@ async def test_one_hung_renewal_costs_nothing_and_all_hung_stop_the_work_first(c
     leader = await kube.start(worker("leader"), kubeconfig=fault_proxy.kubeconfig, leader_election=election(kube))
     await kube.client.create(widget("w"))
     await kube.wait_until(lambda: order)
-    await kube.start(worker("standby"), leader_election=election(kube), shutdown_timeout=0)
+    standby = await kube.start(worker("standby"), leader_election=election(kube), shutdown_timeout=0)
+    with pytest.raises(LeadershipLost):
+        await standby.client.create(config_map("refused"))
 
     await fault_proxy.hang(resource="leases", verb="update", times=1).wait()
     renewals = len(fault_proxy.writes)

@@ -160,3 +160,16 @@ async def test_a_child_that_is_not_watched_is_looked_up_and_not_sent_twice(fault
     await kube.settle()
     sent = [request.verb for request in fault_proxy.requests if request.resource == "configmaps"]
     assert (parent.runs["w"], sent) == (2, ["get", "patch", "get"])
+
+
+async def test_an_obstacle_that_no_watch_sees_is_looked_at_again(kube, monkeypatch):
+    async def reconcile(obj, ctx):
+        await ctx.apply(config_map("child", {"ours": "yes"}))
+
+    monkeypatch.setattr("trimtab.controller.applying.UNWATCHED_RETRY", 0.1)
+    theirs = await kube.client.create(config_map("child"))
+    await kube.start(reconciler(reconcile, writes=(Watch(ConfigMap, selector="ours"),)))
+    await kube.client.create(widget("w"))
+    await kube.wait_until(lambda: kube.events(Widget, "w"))
+    await kube.client.delete(theirs)
+    await kube.wait_for(ConfigMap, "child", lambda child: child.metadata.labels)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.processes import fetch, free_address, metric
 from tests.support.widgets import Widget, config_map, copier, reconciler, widget
-from trimtab.controller import Grant, Watch
+from trimtab.controller import Blocked, Grant, Watch
 from trimtab.kubeapi import Model, Resource, Unstructured, resource
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
 
@@ -91,7 +91,7 @@ async def test_2_a_list_covers_objects_that_enter_and_leave_it(kube, query, ente
     async def reconcile(obj, ctx):
         obj.status.value = ",".join(found.metadata.name for found in await ctx.list(ConfigMap, **query))
 
-    lister = reconciler(reconcile, reads=(Watch(ConfigMap, indexes={"value": lambda c: c.data.get("value")}),))
+    lister = reconciler(reconcile, reads=(Watch(ConfigMap, indexes={"value": lambda c: [c.data.get("value")]}),))
     await kube.start(lister)
     await kube.client.create(widget("w"))
     await kube.settle()
@@ -264,6 +264,8 @@ async def test_7_trouble_affects_only_what_depends_on_it(fault_proxy, kube):
                 await asyncio.Event().wait()
             case "fails":
                 raise RuntimeError("boom")
+            case "blocks-oddly":
+                raise Blocked("Odd", ValueError("no text"))
             case "cancels":
                 raise asyncio.CancelledError
             case "forbidden":
@@ -274,7 +276,7 @@ async def test_7_trouble_affects_only_what_depends_on_it(fault_proxy, kube):
 
     forbidden = fault_proxy.respond(403, resource="secrets")
     await kube.install_crds(Widget)
-    troubled = ("hangs", "fails", "cancels", "forbidden", "no-crd")
+    troubled = ("hangs", "fails", "blocks-oddly", "cancels", "forbidden", "no-crd")
     await kube.apply(*map(widget, troubled), named("misfit", spec={"count": "many"}))
     made = reconciler(reconcile, reads=(Secret, Absent), writes=(Grant(ConfigMap, ["get"]),))
     await kube.start(made, kubeconfig=fault_proxy.kubeconfig, install_crds=False, shutdown_timeout=0)

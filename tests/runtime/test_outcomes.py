@@ -20,7 +20,8 @@ from trimtab.kubeapi.builtin.core_v1 import ConfigMap
     [
         (None, 3, False, ("success", None)),
         (Requeue(after=timedelta(minutes=1)), 3, False, ("requeue", 60)),
-        (Requeue(after=-5), 0, False, ("requeue", 0)),
+        (Requeue(after=-5), 0, False, ("requeue", 0.005)),
+        (Requeue(), 30, False, ("requeue", 1)),
         (Blocked("Why", "because"), 0, False, ("blocked", None)),
         (Blocked("Why", "because", retry_after=9), 0, False, ("blocked", 9)),
         (Blocked("Why", "because"), 1, True, ("blocked", 0.01)),

@@ -171,3 +171,17 @@ async def test_a_star_in_someones_spec_does_not_mean_all_namespaces(kube):
     await kube.start(reconciler(reconcile, reads=(ConfigMap,)), namespaces=[])
     await kube.client.create(widget("w", source="*"))
     await kube.wait_for(Widget, "w", lambda w: w.status.value == "([], [], None)")
+
+
+async def test_entries_with_different_selectors_are_read_together(kube):
+    async def read(ctx):
+        return [found.metadata.name for found in await ctx.list(ConfigMap)], bool(await ctx.find(ConfigMap, "ours"))
+
+    await kube.apply(
+        config_map("given", {"a": "1"}),
+        config_map("ours", {"b": "1"}),
+        config_map("both", {"a": "1", "b": "1"}),
+        config_map("other"),
+    )
+    entries = {"reads": (Watch(ConfigMap, selector="a"),), "writes": (Watch(ConfigMap, selector="b", lazy=True),)}
+    assert await outcome_of(kube, read, **entries) == "(['both', 'given', 'ours'], True)"

@@ -83,6 +83,14 @@ def test_a_wrong_setting_is_named(tmp_path, text, assignment, message):
     assert message in str(failure.value)
 
 
+def test_defaults_belong_in_the_model():
+    class Preset(Plain):
+        settings: Settings = Settings(hosts=["a"])
+
+    with pytest.raises(ConfigError, match="put the defaults in its model"):
+        configure([Preset], None, [])
+
+
 @pytest.mark.parametrize("text", ["", "s", "-1s", "1d", "1 s", "nan", "١s", "9" * 100 + "s"])  # noqa: RUF001
 def test_what_is_no_duration(text):
     with pytest.raises(ValueError, match="not a duration"):
