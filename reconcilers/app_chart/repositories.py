@@ -51,8 +51,9 @@ def plan_rotation(catalog: Catalog, chart: Chart | None, now: datetime, interval
 def _current(listed: list[str], chart: Chart) -> int | None:
     if (recorded := chart.metadata.annotations.get(names.REPOSITORY)) and recorded in listed:
         return listed.index(recorded)
-    matches = [url for url in listed if chart.spec.tarball_url.startswith(url.rstrip("/") + "/")]
-    return listed.index(max(matches, key=len)) if matches else None
+    prefixes = [url.rstrip("/") + "/" for url in listed]
+    matches = [prefix for prefix in prefixes if chart.spec.tarball_url.startswith(prefix)]
+    return prefixes.index(max(matches, key=len)) if matches else None
 
 
 def _is_internal(catalog: Catalog) -> bool:

@@ -47,7 +47,11 @@ class Target:
         annotations: Mapping[str, str | None],
     ) -> Chart:
         app = self._app
-        unneeded = [obj for kind, obj in existing.values.items() if kind not in texts and existing.is_ours(obj, app)]
+        unneeded = [
+            obj
+            for kind, obj in existing.values.items()
+            if kind not in texts and existing.is_ours(obj, app) and not obj.metadata.deletion_timestamp
+        ]
         async with self._turn():
             if texts or unneeded:
                 await self._confirm_chart_is_free(existing.chart)

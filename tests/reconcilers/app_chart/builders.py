@@ -1,10 +1,13 @@
 """Objects and a counting reconciler for the app-chart tests."""
 
+import base64
+import json
 from collections import Counter
 from datetime import UTC, datetime
 
 from trimtab.kubeapi import ObjectMeta, from_dict
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
+from trimtab.kubeapi.documents import load_documents
 from trimtab.reconcilers.app_chart import AppChartReconciler, Settings
 from trimtab.reconcilers.app_chart.kinds import App, Catalog, Chart
 
@@ -45,6 +48,24 @@ def secret(name, text, namespace=""):
 
 def ref(name, namespace="team"):
     return {"name": name, "namespace": namespace}
+
+
+def kubeconfig_of(server):
+    """With its certificate inline."""
+    (config,) = load_documents(server.kubeconfig.read_bytes(), "kubeconfig")
+    cluster = config["clusters"][0]["cluster"]
+    if path := cluster.pop("certificate-authority", None):
+        with open(path, "rb") as file:
+            cluster["certificate-authority-data"] = base64.b64encode(file.read()).decode()
+    return config
+
+
+def access(config, key="kubeConfig", name="access"):
+    return Secret(metadata=ObjectMeta(name=name), data={key: json.dumps(config).encode()})
+
+
+def elsewhere(site, name="access", **more):
+    return {"kubeConfig": {"inCluster": False, "secret": site.ref(name), **more}, "namespace": "kube-system"}
 
 
 class Counting(AppChartReconciler):

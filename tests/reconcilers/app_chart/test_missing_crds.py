@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.reconcilers.app_chart.builders import AO, CO, OCI, Site
+from tests.reconcilers.app_chart.builders import AO, CO, OCI, Site, access, config_map, elsewhere, kubeconfig_of
 from trimtab.controller.manager import internals_of
 from trimtab.controller.testing import ControlPlane, Environment
 from trimtab.kubeapi import ObjectMeta, Unstructured, resource
-from trimtab.kubeapi.builtin.core_v1 import Namespace
+from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Namespace
 from trimtab.reconcilers.app_chart.kinds import App, Catalog, Chart
 
 
@@ -44,3 +44,24 @@ async def test_it_waits_for_giant_swarms_crds_but_not_for_fluxs(empty_plane):
         status = {"observedGeneration": 1, "conditions": ready, "lastAppliedRevision": "2.0.0"}
         await kube.apply(OldHelmRelease(metadata={"name": "mesh"}, status=status))
         await site.chart("web", lambda chart: CO + "paused" not in chart.metadata.annotations)
+
+
+async def test_another_cluster_without_charts_leaves_the_status_alone_until_it_has_them(empty_plane, kube, site):
+    await kube.apply(access(kubeconfig_of(empty_plane)), config_map("conf", "a: 1"))
+    web = await site.add_app(**elsewhere(site), config={"configMap": site.ref("conf")})
+    earlier = {"appVersion": "7", "version": "0.9.0", "release": {"status": "deployed"}}
+    web = await kube.client.patch(web, {"status": earlier}, status=True)
+    await site.start()
+    await kube.wait_until(lambda: any("does not serve Chart" in record.message for record, _ in kube._runs))
+    await site.add_app("local")
+    await site.chart("local")
+    await kube.settle()
+    assert ((await kube.client.get(App, "web")).status, await kube.events(App, "web")) == (web.status, [])
+
+    async with Environment(empty_plane.kubeconfig) as remote:
+        assert await remote.client.list(ConfigMap, namespace=site.charts) == []
+        await remote.install_crds(Chart)
+        await remote.wait_for(Chart, "web", namespace=site.charts)
+        assert await site.written(remote.client) == ["web", "web-chart-values"]
+        await site.outcome("")
+    await kube.stop(site.manager)

@@ -1,17 +1,13 @@
 """Apps whose Charts live on a second control plane."""
 
-import base64
-import json
 from datetime import timedelta
 
 import pytest
 
-from tests.reconcilers.app_chart.builders import CO, config_map, ref
+from tests.reconcilers.app_chart.builders import CO, access, config_map, elsewhere, kubeconfig_of, ref
 from trimtab.controller.manager import internals_of
 from trimtab.controller.testing import ControlPlane, Environment, FaultProxy
-from trimtab.kubeapi import ObjectMeta
-from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Event, Namespace, Secret
-from trimtab.kubeapi.documents import load_documents
+from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Event, Namespace
 from trimtab.reconcilers.app_chart import reconciler
 from trimtab.reconcilers.app_chart.kinds import App, Chart
 
@@ -34,24 +30,6 @@ async def remote(second_plane):
     async with Environment(second_plane.kubeconfig) as environment:
         await environment.install_crds(Chart)
         yield environment
-
-
-def kubeconfig_of(server):
-    """With its certificate inline."""
-    (config,) = load_documents(server.kubeconfig.read_bytes(), "kubeconfig")
-    cluster = config["clusters"][0]["cluster"]
-    if path := cluster.pop("certificate-authority", None):
-        with open(path, "rb") as file:
-            cluster["certificate-authority-data"] = base64.b64encode(file.read()).decode()
-    return config
-
-
-def access(config, key="kubeConfig", name="access"):
-    return Secret(metadata=ObjectMeta(name=name), data={key: json.dumps(config).encode()})
-
-
-def elsewhere(site, name="access", **more):
-    return {"kubeConfig": {"inCluster": False, "secret": site.ref(name), **more}, "namespace": "kube-system"}
 
 
 def open_clusters(site):

@@ -80,6 +80,17 @@ async def test_drift_is_undone_and_what_others_wrote_stays(kube, site):
     assert (await site.values(ConfigMap)).data == {"values": "a: 2\n"}
 
 
+async def test_values_that_a_finalizer_holds_are_deleted_only_once(fault_proxy, kube, site):
+    await site.start(fault_proxy)
+    web = await add_configured_app(kube, site)
+    await kube.client.patch(await site.values(Secret), {"metadata": {"finalizers": ["a.io/b"]}})
+    await kube.client.patch(web, {"spec": {"config": {"secret": None}}})
+    await kube.settle()
+    await site.annotate(web, {"poke": "1"})
+    await kube.settle()
+    assert [write.resource for write in fault_proxy.writes if write.verb == "delete"] == ["secrets"]
+
+
 async def test_a_failing_pass_changes_nothing_and_heals(kube, site):
     await site.start()
     web = await add_configured_app(kube, site)

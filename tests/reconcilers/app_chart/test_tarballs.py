@@ -82,6 +82,11 @@ def test_rotation(stored, order, switched_at, retry_after):
     assert plan_rotation(catalog(A, B, C, internal=True), stored, NOW, timedelta(seconds=60)).order == order[:1]
 
 
+def test_trailing_slashes_do_not_make_a_repository_the_longest_prefix():
+    shelf, stored = catalog("oci://h/c//", "oci://h/c/2"), chart(tarballURL="oci://h/c/2/web:1")
+    assert plan_rotation(shelf, stored, NOW, timedelta(seconds=60)).order[0] == "oci://h/c/2"
+
+
 @pytest.mark.parametrize("shelf", [catalog(OCI, OCI), catalog(storage={"URL": OCI})])
 def test_one_repository_needs_no_annotations(shelf):
     rotation = plan_rotation(shelf, failing("x"), NOW, timedelta(seconds=60))
