@@ -48,7 +48,13 @@ class RequiredCapabilityReconciler(Reconciler[Component]):
         if newly_failed:
             await ctx.save_status()  # first, so that a conflict does not repeat the Events
         for name in newly_failed:
-            ctx.event("RequirementFailed", f'requirement "{name}": {verdicts[name].message}', type="Warning")
+            ctx.event("RequirementFailed", _complaint(name, verdicts[name]), type="Warning")
+        if failures := [_complaint(name, verdict) for name, verdict in verdicts.items() if verdict.type == "Failed"]:
+            raise Blocked("RequirementFailed", "; ".join(failures), emit_event=False)
+
+
+def _complaint(name: str, verdict: Verdict) -> str:
+    return f'requirement "{name}": {verdict.message}'
 
 
 class _Pass:
