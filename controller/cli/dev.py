@@ -10,7 +10,7 @@ import click
 from trimtab.controller.addresses import DEFAULT_WHY_ADDRESS
 from trimtab.controller.cli.options import Duration, option, reconciler_options
 from trimtab.controller.dev.messages import Load
-from trimtab.controller.dev.session import Session
+from trimtab.controller.testing.assets import require_extra
 from trimtab.controller.testing.credentials import LOOPBACK
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.metrics.server import split_address
@@ -49,6 +49,9 @@ def command(
     It installs their CRDs, applies the manifests, runs to rest and shows what changed. It then stays up, and reloads
     the code and the manifests when they are saved. Your own cluster and kubeconfig are never used.
     """
+    require_extra("rich")
+    from trimtab.controller.dev.session import Session  # only now, so that a missing extra is one clear line
+
     # `-f *.yaml` gives the option only the first file.
     globbed = [source for source in sources if source.lower().endswith((".yaml", ".yml", ".json"))]
     load = Load(tuple(source for source in sources if source not in globbed), names, config, assignments, log_level)

@@ -2,6 +2,7 @@
 
 import re
 import socket
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -75,6 +76,7 @@ async def test_the_demo_shows_every_bundled_reconciler_at_work():
     for name in installed_names():
         assert re.search(rf"^{name}\S*\n.* Outcome.*\n(.+\n)*?\S+ +(ok|requeued)", tables, re.MULTILINE), name
     assert max(map(len, tables.splitlines())) <= 80
+    assert re.search(r"required-capability/blog +blocked +RequirementFailed", tables)
     assert "status." in changes
     assert out.splitlines()[-1].startswith("At rest: ")
 
@@ -118,6 +120,13 @@ async def test_bad_input_gives_one_line_before_anything_starts(folder, args, pro
     code, out, err = await trimtab("dev", "jobs.py", *args, cwd=folder)
     assert (code, out, err.count("\n")) == (1, "", 1)
     assert problem in err
+
+
+def test_a_missing_extra_gives_one_line(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rich", None)
+    result = CliRunner().invoke(main, ["dev"])
+    assert result.exit_code == 1
+    assert result.stderr == "Error: a local control plane needs the module rich: pip install 'trimtab[envtest]'\n"
 
 
 def test_a_port_in_use_gives_one_line():
