@@ -37,7 +37,8 @@ def snippets(tmp_path_factory):
 
 def test_every_example_passes_mypy_strict(snippets):
     search = os.pathsep.join(map(str, (ROOT / "build/links", snippets)))
-    report = python("-m", "mypy", "--strict", *sorted(snippets.glob("*.py")), env=os.environ | {"MYPYPATH": search})
+    env = os.environ | {"MYPYPATH": search, "MYPY_CACHE_DIR": str(snippets / "cache")}
+    report = python("-m", "mypy", "--strict", *sorted(snippets.glob("*.py")), env=env)
     assert f"no issues found in {len(BLOCKS)} source files" in report
 
 
