@@ -34,6 +34,7 @@ soak: setup
 
 recovery: setup
 	$(BIN)/python -m benchmarks.recovery
+	$(BIN)/python -m benchmarks.failover
 
 bench: setup
 	$(BIN)/python -m benchmarks run
