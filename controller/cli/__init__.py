@@ -34,14 +34,17 @@ class _Trimtab(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
-            from trimtab.kubeapi.errors import ConfigError  # only now, since its package brings the HTTP client
+            # Only now, since these bring the HTTP client.
+            from trimtab.controller.authors_code import traceback_of
+            from trimtab.kubeapi.errors import ConfigError
 
-            if not isinstance(error, ConfigError):
-                raise
-            raise click.ClickException(printable(str(error))) from None
+            if isinstance(error, ConfigError):
+                raise click.ClickException(printable(str(error))) from None
+            click.echo(traceback_of(error), err=True)
+            ctx.exit(1)
 
 
 def printable(text: str) -> str:

@@ -14,8 +14,8 @@ from structlog.processors import CallsiteParameter, CallsiteParameterAdder
 from structlog.typing import EventDict
 
 from trimtab.controller import reporting
+from trimtab.controller.authors_code import folders_in_use, traceback_of
 from trimtab.controller.cli import options
-from trimtab.controller.dev.authors_code import folders_in_use, traceback_of
 from trimtab.controller.dev.journal import Journal
 from trimtab.controller.dev.messages import Failed, Load, Loaded, Reported, Seeded, Start
 from trimtab.controller.dev.screen import Screen

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import anyio
 import msgspec
 
+from trimtab.controller.authors_code import origin_of, traceback_of
 from trimtab.controller.controller import Controller
-from trimtab.controller.dev.authors_code import origin_of, traceback_of
 from trimtab.controller.dev.effects import Effect
 from trimtab.controller.dev.screen import Screen, Styled
 from trimtab.controller.history import MAX_MESSAGE, Outcome, RunRecord

@@ -53,11 +53,14 @@ async def test_an_unreachable_server_refused_credentials_and_a_taken_port_are_on
             assert (code, error.count("\n"), expected in error, "secret-token" in error) == (1, 1, True, False), error
 
 
-async def test_an_error_in_the_authors_file_shows_its_traceback(tmp_path):
+@pytest.mark.parametrize("command", [["run"], ["manifests", "rbac"]])
+async def test_an_error_in_the_authors_file_shows_only_its_traceback(tmp_path, command):
     (tmp_path / "broken.py").write_text("import no_such_dependency\n")
-    code, _, error = await trimtab("run", tmp_path / "broken.py")
+    code, _, error = await trimtab(*command, tmp_path / "broken.py")
     assert code == 1
     assert 'broken.py", line 1' in error
+    assert error.count('File "') == 1
+    assert error.endswith("ModuleNotFoundError: No module named 'no_such_dependency'\n")
 
 
 def test_a_file_may_share_its_name_with_a_library_and_import_its_neighbour(tmp_path, monkeypatch):
