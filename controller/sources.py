@@ -76,7 +76,10 @@ class Sources:
         else:
             watched = "; ".join(str(spec) for source in candidates for spec in source.view.specs.values())
             problem = f"reads {name} in {namespace or 'all namespaces'}" + (f" with {selector}" if selector else "")
-            cure = f"only {watched} is watched, so widen that entry in its {place}, or --namespace"
+            cure = (
+                f"only {watched} is watched, so widen that entry in its {place}, "
+                "or --namespace (in a test, namespaces=[] watches all)"
+            )
         raise ConfigError(f"{self.access.owner} {problem}, which it has not declared: {cure}")
 
     def for_write(self, kind: Kind, namespace: str) -> Iterator[tuple[Source, Informer]]:

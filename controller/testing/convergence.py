@@ -60,7 +60,9 @@ async def check_convergence(
     if clean.problem:
         raise AssertionError(f"with no fault: {clean.problem}")
     if not clean.writes:
-        raise AssertionError("the reconcilers wrote nothing in this scenario, so there is nothing to check")
+        raise AssertionError(
+            f"the reconcilers wrote nothing in this scenario, so there is nothing to check{clean.runs}"
+        )
     struck, reports = [], []
     for plan in _plans(clean.writes):
         played = await play(plan)
@@ -92,7 +94,7 @@ class _Play:
     def __init__(
         self, plan: _Plan, proxy: FaultProxy, kube: Environment, reconcilers: Sequence[Factory], options: dict[str, Any]
     ) -> None:
-        self.problem = self.description = ""
+        self.problem = self.description = self.runs = ""
         self.state: dict[str, Json] = {}
         self.writes: list[RequestRecord] = []
         self._plan, self._proxy, self._kube = plan, proxy, kube
@@ -117,6 +119,7 @@ class _Play:
             self._proxy.clear()
             if self._restart:
                 await self._restart
+        self.runs = self._kube._diagnosis()
         objects = [obj for uid, obj in (await objects_of(self._kube.client, kinds)).items() if uid not in there_before]
         self.state = normalised(objects, self._kube.namespace)
         self.writes = [record for record in self._proxy.writes if _changes_state(record)]

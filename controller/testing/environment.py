@@ -181,7 +181,7 @@ class Environment:
         for record, error in self._runs:
             ending = f"{record.outcome} ({error!r})" if error else record.outcome
             lines.append(f"Recent run: {record.controller} on {record.kind} {record.key}: {ending}")
-        return "".join(f"\n{line}" for line in lines or ["No reconcile has run."])
+        return "".join(f"\n{line}" for line in dict.fromkeys(lines) or ["No reconcile has run."])
 
     def _observe(self, manager: Manager) -> None:
         shared, _ = internals_of(manager)

@@ -54,3 +54,11 @@ async def test_a_reconciler_that_never_rests_is_named(control_plane):
 
     with pytest.raises(AssertionError, match=r"with no fault: not at rest after 1 s: made: Widget .*/w"):
         await check_convergence(control_plane, [lambda: reconciler(reconcile)], CREATE, timeout=1)
+
+
+async def test_a_scenario_with_no_writes_is_refused_with_how_its_runs_ended(control_plane):
+    async def reconcile(obj, ctx):
+        await ctx.get(ConfigMap, "source", namespace="elsewhere")
+
+    with pytest.raises(AssertionError, match=r"nothing to check\nRecent run: .*namespaces=\[\] watches all.*$"):
+        await check_convergence(control_plane, [lambda: reconciler(reconcile, reads=(ConfigMap,))], CREATE)
