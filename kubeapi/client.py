@@ -18,7 +18,6 @@ from trimtab.kubeapi.resources import Key, Object, ObjectT, Resource, Unstructur
 from trimtab.kubeapi.selectors import Selector, SelectorLike
 from trimtab.kubeapi.stored import Projection
 from trimtab.kubeapi.transport import JSON
-from trimtab.kubeapi.untrusted_kubeconfig import untrusted_credentials
 
 
 class _AllNamespaces(str):
@@ -67,11 +66,6 @@ class Client:
     ) -> Self:
         """With no path: `KUBECONFIG`, else the Pod's service account, else `~/.kube/config`."""
         return cls(Connection.from_kubeconfig(path, context), field_manager, namespace)
-
-    @classmethod
-    def from_untrusted_kubeconfig(cls, data: bytes, *, context: str | None = None) -> Self:
-        """From a kubeconfig that someone else wrote. Raises ConfigError unless it is https with inline credentials."""
-        return cls(Connection.from_credentials(untrusted_credentials(data, context)))
 
     async def __aenter__(self) -> Self:
         await self._connection.__aenter__()
