@@ -20,6 +20,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --exclude benchmarks/peers/ helm/regenerate.py benchmarks examples
 	$(BIN)/lint-imports
 
 format: setup
