@@ -202,6 +202,9 @@ class Environment:
             return True
 
     async def _remember(self, write: Write) -> None:
+        if write.gone and not write.dry_run:
+            self._created.pop(write.uid, None)
+            return
         if write.verb not in ("create", "apply") or write.dry_run or not write.returned_object:
             return
         # Another test may name the same namespace, and without a namespace controller a deleted one never goes.
