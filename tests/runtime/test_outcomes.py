@@ -240,8 +240,10 @@ async def test_a_graceful_stop_lets_a_run_finish_inside_the_lifespan(kube):
         calls.append(f"leave: {(await kube.client.get(Widget, 'w')).status.value}")
 
     manager = await kube.start(reconciler(reconcile, lifespan=lifespan, concurrency=1), shutdown_timeout=60)
-    await kube.apply(widget("w"), widget("x-never-begun"))
+    await kube.apply(widget("w"))
     await kube.wait_until(lambda: "run" in calls)
+    await kube.apply(widget("never-begun"))
+    await kube.wait_until(lambda: metric(manager.metrics(), "workqueue_depth") == 1)
     manager.stop()
     proceed.set()
     await kube.stop(manager)
