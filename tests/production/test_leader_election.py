@@ -40,6 +40,24 @@ def work(proxy):
     return [write for write in proxy.writes if write.resource == "widgets"]
 
 
+async def freeze_in_a_write(kube, leader, proxy, is_taken_over):
+    """The leader wakes to a conflict, and would send its status again at once.
+
+    At a moment of chance it could freeze between its check and its socket, a gap that no client can close.
+    """
+    held = []
+
+    async def hold(write):
+        leader.process.send_signal(signal.SIGSTOP)
+        held.append(write)
+        await kube.wait_until(is_taken_over)
+
+    proxy.intercept(hold, verb="patch", resource="widgets", times=1)
+    await kube.wait_until(lambda: held and held[0].ended)
+    assert held[0].status == 409
+    leader.process.send_signal(signal.SIGCONT)
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP])
 async def test_a_standby_takes_over_and_writes_never_interleave(control_plane, kube, tmp_path, number):
     (tmp_path / "busy.py").write_text(BUSY)
@@ -67,14 +85,17 @@ async def test_a_standby_takes_over_and_writes_never_interleave(control_plane, k
             assert (two.writes, [r.verb for r in two.requests if r.resource == "leases"]) == ([], ["list", "watch"])
             first = (await kube.client.get(Lease, "lease")).spec
 
-            leader.process.send_signal(number)
-            await kube.wait_until(lambda: len(work(two)) > 2)
             if number == signal.SIGSTOP:
-                leader.process.send_signal(signal.SIGCONT)
+                await freeze_in_a_write(kube, leader, one, lambda: len(work(two)) > 2)
+            else:
+                leader.process.send_signal(number)
+                await kube.wait_until(lambda: len(work(two)) > 2)
             assert await leader.exited() == {signal.SIGTERM: 0, signal.SIGKILL: -9, signal.SIGSTOP: 1}[number]
             second = (await kube.client.get(Lease, "lease")).spec
 
-    assert max(write.started for write in one.writes) < min(write.started for write in work(two))
+    # A renewal can still be caught in that gap, and is refused.
+    sent = [write for write in one.writes if (write.resource, write.status) != ("leases", 409)]
+    assert max(write.started for write in sent) < min(write.started for write in work(two))
     assert (first.lease_transitions, second.lease_transitions) == (0, 1)
     assert second.holder_identity != first.holder_identity
     if number != signal.SIGTERM:
