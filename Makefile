@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := controller informers kubeapi metrics reconcilers
 
-.PHONY: bench recovery soak setup lint format test demo builtin chart e2e clean
+.PHONY: bench recovery soak setup lint format test test-slow demo builtin chart e2e clean
 
 setup: .venv/installed build/links/trimtab
 
@@ -28,7 +28,10 @@ format: setup
 	$(BIN)/ruff format .
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 soak: setup
 	SOAK_ROUNDS=$${SOAK_ROUNDS:-30} $(BIN)/pytest tests/soak --capture=no

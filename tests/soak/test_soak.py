@@ -123,6 +123,7 @@ def quiet_and_traced(monkeypatch):
     structlog.reset_defaults()
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(120 * ROUNDS)
 @pytest.mark.usefixtures("quiet_and_traced")
 async def test_everything_is_right_and_nothing_is_left(fault_proxy, kube):
