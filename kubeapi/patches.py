@@ -1,7 +1,9 @@
 """JSON merge patches (RFC 7386), and the changes in them as people read them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
+
+from trimtab.kubeapi.redaction import holds_content, is_secret, redact, without_content
 
 
 def merge_patch(stored: Mapping[str, Any], desired: Mapping[str, Any]) -> dict[str, Any]:
@@ -42,7 +44,9 @@ def same_json(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool)
 
 
-class Change(NamedTuple):
+class FieldDiff(NamedTuple):
+    """One field's value before and after, safe to show. None stands for absent."""
+
     path: str
     old: Any
     new: Any
@@ -51,31 +55,26 @@ class Change(NamedTuple):
 _KEPT_BY_SERVER = frozenset(
     f"metadata.{name}" for name in ("resourceVersion", "generation", "managedFields", "uid", "creationTimestamp")
 )
-_SECRET_CONTENT = ("data", "stringData", "metadata.annotations")
 
 
-def changes(old: Mapping[str, Any] | None, new: Mapping[str, Any] | None) -> list[Change]:
-    """The fields in which two states of an object differ. A Secret's content shows as `(hidden)`."""
-    found = list(_changes(old or {}, new or {}, ""))
-    if not any(state and state.get("kind") == "Secret" and state.get("apiVersion") == "v1" for state in (old, new)):
-        return found
-    return [
-        Change(change.path, *(value if value is None else "(hidden)" for value in change[1:]))
-        if change.path.startswith(_SECRET_CONTENT)
-        else change
-        for change in found
-    ]
+def changes(old: Mapping[str, Any] | None, new: Mapping[str, Any] | None) -> list[FieldDiff]:
+    """The fields in which two states of an object differ, without the content of Secrets or the logins in URLs."""
+    return list(_changes(old or {}, new or {}, "", in_secret=False, show=redact))
 
 
-def _changes(old: Any, new: Any, path: str) -> Iterator[Change]:
+def _changes(old: Any, new: Any, path: str, *, in_secret: bool, show: Callable[[Any], Any]) -> Iterator[FieldDiff]:
     if path in _KEPT_BY_SERVER or same_json(old, new):
         return
     if isinstance(old, Mapping | None) and isinstance(new, Mapping | None) and (old or new):
         old, new = old or {}, new or {}
+        in_secret = in_secret or is_secret(old) or is_secret(new)
         for key in sorted({*old, *new}):
-            yield from _changes(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+            place = f"{path}.{key}" if path else key
+            inner = without_content if in_secret and holds_content(key) else show
+            yield from _changes(old.get(key), new.get(key), place, in_secret=in_secret, show=inner)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for position, pair in enumerate(zip(old, new, strict=True)):
-            yield from _changes(*pair, f"{path}[{position}]")
+            yield from _changes(*pair, f"{path}[{position}]", in_secret=in_secret, show=show)
     else:
-        yield Change(path, old, new)
+        hide = without_content if in_secret and isinstance(old or new, list) and path.endswith("items") else show
+        yield FieldDiff(path, hide(old), hide(new))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from trimtab.kubeapi.patches import Change, changes, same_json
+from trimtab.kubeapi.patches import FieldDiff, changes, same_json
 
 Json = dict[str, Any]
 
@@ -18,7 +18,7 @@ _MAX_FIELDS_OF_NEW = 4  # beyond that, most are the server's defaults
 @dataclass
 class Effect:
     verb: str = ""  # created, changed, deleted, or how it was written if its earlier state is unknown
-    _fields: dict[str, Change] = field(default_factory=dict)
+    _fields: dict[str, FieldDiff] = field(default_factory=dict)
 
     def created(self, content: Json) -> None:
         self.verb, self._fields = "created", {}
@@ -59,7 +59,7 @@ def _with_brief_conditions(content: Json) -> Json:
     return {**content, "status": {**content["status"], "conditions": brief or None}}
 
 
-def _described(change: Change) -> Iterator[str]:
+def _described(change: FieldDiff) -> Iterator[str]:
     path, old, new = change
     if isinstance(old, list | None) and isinstance(new, list | None) and len(_json([old, new])) > _MAX_WHOLE_LIST:
         old_items, new_items = (dict.fromkeys(map(_json, items or ())) for items in (old, new))

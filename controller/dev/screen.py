@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from trimtab.controller.cli import printable
+from trimtab.kubeapi.redaction import redact_text
 
 Styled = str | tuple[str, str]  # text, or text and a style
 
@@ -25,7 +26,7 @@ class Screen:
 
     def verbatim(self, text: str) -> None:
         """Lines that are never broken, so that they can be copied."""
-        for line in text.expandtabs(4).split("\n"):
+        for line in redact_text(text).expandtabs(4).split("\n"):
             self.line(line)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Styled]]) -> None:
@@ -47,4 +48,4 @@ class Screen:
 
 def _text(*parts: Styled) -> Text:
     pairs = ((part, "") if isinstance(part, str) else part for part in parts)
-    return Text.assemble(*((printable(text), style) for text, style in pairs))
+    return Text.assemble(*((printable(redact_text(text)), style) for text, style in pairs))

@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from trimtab.kubeapi.patches import Change, apply_merge_patch, changes, merge_patch, same_json
+from trimtab.kubeapi.patches import FieldDiff, apply_merge_patch, changes, merge_patch, same_json
 
 
 @pytest.mark.parametrize(
@@ -54,9 +54,9 @@ def test_changes_hide_a_secrets_content():
     old = {"apiVersion": "v1", "kind": "Secret", "data": {"a": "b2xk"}}
     new = old | {"data": {"a": "bmV3"}, "stringData": {"b": "new"}, "metadata": {"annotations": {"c": "new"}}}
     assert changes(old, new | {"immutable": True}) == [
-        Change("data.a", "(hidden)", "(hidden)"),
-        Change("immutable", None, True),
-        Change("metadata.annotations.c", None, "(hidden)"),
-        Change("stringData.b", None, "(hidden)"),
+        FieldDiff("data.a", "(hidden)", "(hidden)"),
+        FieldDiff("immutable", None, True),
+        FieldDiff("metadata.annotations.c", None, "(hidden)"),
+        FieldDiff("stringData.b", None, "(hidden)"),
     ]
-    assert Change("data.a", "(hidden)", None) in changes(old, None)
+    assert FieldDiff("data.a", "(hidden)", None) in changes(old, None)
