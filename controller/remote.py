@@ -13,8 +13,8 @@ from trimtab.controller.sources import Sources
 from trimtab.informers.cache import Cache
 from trimtab.informers.informer import Informer
 from trimtab.informers.tracking import Subscribers, Topic
+from trimtab.kubeapi.auth.untrusted_kubeconfig import untrusted_credentials
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.untrusted_kubeconfig import untrusted_credentials
 
 
 class _Remote:

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 import msgspec
 
-from trimtab.kubeapi.credentials import CredentialCache, Credentials, CredentialSource
+from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials, CredentialSource
+from trimtab.kubeapi.auth.kubeconfig import find_credentials
 from trimtab.kubeapi.discovery import ApiResource, Discovery
 from trimtab.kubeapi.errors import KindNotServed, NotFound, Unreachable
-from trimtab.kubeapi.kubeconfig import find_credentials
 from trimtab.kubeapi.resources import Key, Object
 from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, split, to_stored
 from trimtab.kubeapi.transport import JSON, Transport

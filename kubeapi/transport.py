@@ -16,7 +16,7 @@ import anyio
 from aiohttp.connector import Connection
 from yarl import URL
 
-from trimtab.kubeapi.credentials import CredentialCache, Credentials
+from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials
 from trimtab.kubeapi.errors import ApiError, Unreachable, error_from_status
 
 JSON = "application/json"

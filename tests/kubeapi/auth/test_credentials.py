@@ -6,14 +6,14 @@ import ssl
 import pytest
 
 from trimtab.kubeapi import ConfigError
-from trimtab.kubeapi.credentials import CredentialCache, Credentials, proxy_from_environment, server_url
+from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials, proxy_from_environment, server_url
 
 TLS, PROXY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "http://proxy.test:3128"
 
 
 @pytest.fixture
 def loads(monkeypatch):
-    monkeypatch.setattr("trimtab.kubeapi.credentials._MIN_RELOAD_INTERVAL", 0)
+    monkeypatch.setattr("trimtab.kubeapi.auth.credentials._MIN_RELOAD_INTERVAL", 0)
     return []
 
 

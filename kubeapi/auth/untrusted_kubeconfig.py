@@ -6,7 +6,7 @@ traffic or turns verification off. A message names the field and never a value.
 
 from typing import Any
 
-from trimtab.kubeapi.credentials import (
+from trimtab.kubeapi.auth.credentials import (
     Credentials,
     authorization,
     inline_data,

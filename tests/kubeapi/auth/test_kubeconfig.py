@@ -14,7 +14,7 @@ import yaml
 
 from trimtab.controller.testing.credentials import write_identity
 from trimtab.kubeapi import ConfigError
-from trimtab.kubeapi.kubeconfig import find_credentials
+from trimtab.kubeapi.auth.kubeconfig import find_credentials
 
 SECRET = "hunter2"
 

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from trimtab.kubeapi.credentials import (
+from trimtab.kubeapi.auth.credentials import (
     Credentials,
     CredentialSource,
     authorization,
@@ -25,9 +25,9 @@ from trimtab.kubeapi.credentials import (
     server_url,
     tls_context,
 )
+from trimtab.kubeapi.auth.exec_plugin import ExecPlugin, run_exec_plugin
 from trimtab.kubeapi.documents import load_documents
 from trimtab.kubeapi.errors import ConfigError
-from trimtab.kubeapi.exec_plugin import ExecPlugin, run_exec_plugin
 
 T = TypeVar("T")
 

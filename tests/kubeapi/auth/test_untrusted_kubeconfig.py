@@ -10,7 +10,7 @@ import yaml
 
 from trimtab.controller.testing.credentials import write_identity
 from trimtab.kubeapi import ConfigError
-from trimtab.kubeapi.untrusted_kubeconfig import untrusted_credentials
+from trimtab.kubeapi.auth.untrusted_kubeconfig import untrusted_credentials
 
 SECRET = "hunter2"
 
