@@ -1,6 +1,6 @@
 """The Kubernetes API: models, selectors, quantities, errors and the REST client."""
 
-from msgspec import field
+from msgspec import Meta, field
 
 from trimtab.kubeapi.client import ALL_NAMESPACES, Client
 from trimtab.kubeapi.codec import from_dict, to_dict
@@ -18,10 +18,11 @@ from trimtab.kubeapi.errors import (
     NotFound,
     Unreachable,
 )
+from trimtab.kubeapi.markers import Format, ListMap, ListType, MapType, Rule
 from trimtab.kubeapi.meta import LabelSelector, LabelSelectorRequirement, ObjectMeta, OwnerReference
 from trimtab.kubeapi.model import Model
 from trimtab.kubeapi.quantity import Quantity, QuantityError
-from trimtab.kubeapi.resources import Column, Key, Resource, Unstructured, resource
+from trimtab.kubeapi.resources import Column, Key, Resource, Scale, Unstructured, resource
 from trimtab.kubeapi.selectors import Selector, SelectorError
 
 __all__ = [
@@ -35,11 +36,16 @@ __all__ = [
     "Conflict",
     "DecodeError",
     "Forbidden",
+    "Format",
     "Invalid",
     "Key",
     "KindNotServed",
     "LabelSelector",
     "LabelSelectorRequirement",
+    "ListMap",
+    "ListType",
+    "MapType",
+    "Meta",
     "Model",
     "NotFound",
     "ObjectMeta",
@@ -47,6 +53,8 @@ __all__ = [
     "Quantity",
     "QuantityError",
     "Resource",
+    "Rule",
+    "Scale",
     "Selector",
     "SelectorError",
     "Unreachable",

@@ -69,7 +69,7 @@ def _layout(cls: type[Model]) -> _Layout:
                 "derive it from Model"
             )
     return _Layout(
-        msgspec.json.Decoder(cls, dec_hook=_decode_custom),
+        msgspec.json.Decoder(cls, dec_hook=decode_custom),
         info,
         tuple((field.name, field.encode_name, _default(field)) for field in info.fields),
         tuple((field.name, field.encode_name) for field in info.fields if any(_structs_in(field.type, set()))),
@@ -129,7 +129,7 @@ def _without_nulls(value: Any, info: inspect.Type) -> Any:
     return value
 
 
-def _decode_custom(cls: type, value: Any) -> Any:
+def decode_custom(cls: type, value: Any) -> Any:
     if cls is Quantity:
         return Quantity(value)
     raise TypeError(f"{cls.__name__} cannot be the type of a model's field")
@@ -252,7 +252,7 @@ def _item_to_wire(item: Any, stored: Any) -> Any:
 
 def _is_spelling_of(stored: Any, value: object) -> bool:
     try:
-        return bool(msgspec.convert(stored, type(value), dec_hook=_decode_custom) == value)
+        return bool(msgspec.convert(stored, type(value), dec_hook=decode_custom) == value)
     except msgspec.ValidationError:
         return False
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import field
 
+from trimtab.kubeapi.markers import Rule
 from trimtab.kubeapi.meta import ObjectMeta
 from trimtab.kubeapi.model import Model
 
@@ -41,11 +42,26 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """A column of `kubectl get`, in a generated CRD."""
+    """A column of `kubectl get`, in a generated CRD. One whose `priority` is above 0 shows only with `-o wide`."""
 
     name: str
     json_path: str
     type: Literal["string", "integer", "number", "boolean", "date"] = "string"
+    description: str = ""
+    priority: int = 0
+    format: str = ""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where `kubectl scale` and autoscalers find the wanted and the actual number of replicas, as paths on the wire.
+
+    An autoscaler also needs `selector`, the path of a string that selects the Pods. By default there is none.
+    """
+
+    spec: str
+    status: str
+    selector: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,6 +75,12 @@ class Kind:
     external: bool = False
     columns: tuple[Column, ...] = ()
     short_names: tuple[str, ...] = ()
+    storage: bool = False
+    categories: tuple[str, ...] = ()
+    scale: Scale | None = None
+    deprecated: bool | str = False
+    rules: tuple[Rule, ...] = ()
+    selectable: tuple[str, ...] = ()
 
     @property
     def group(self) -> str:
@@ -85,15 +107,39 @@ def resource(
     external: bool = False,
     columns: Sequence[Column] = (),
     short_names: Sequence[str] = (),
+    storage: bool = False,
+    categories: Sequence[str] = (),
+    scale: Scale | None = None,
+    deprecated: bool | str = False,
+    rules: Sequence[Rule] = (),
+    selectable: Sequence[str] = (),
 ) -> Callable[[type[ObjectT]], type[ObjectT]]:
     """Tie a `Resource` or `Unstructured` class to a kind. Kind and plural follow from the class name unless given.
 
-    `external=True` says that another project defines the CRD, so the model may be partial.
+    `external=True` says that another project defines the CRD, so the model may be partial. The other options go into
+    the generated CRD, and by default add nothing to it:
+
+    - `storage=True` marks the version in which a kind is stored. Without one it is the highest, so v2 before v1.
+    - `columns`, `short_names` and `categories` are for `kubectl get`, and `scale` is for `kubectl scale`.
+    - `deprecated` is `True`, or the warning that the clients of this version get.
+    - `rules` are checked on the whole object.
+    - `selectable` has the paths, such as `.spec.host`, that a field selector may name.
     """
     if not isinstance(api_version, str) or not API_VERSION.fullmatch(api_version):
         raise ValueError(f"@resource needs an API version such as 'example.com/v1', not {api_version!r}")
     if scope not in ("Namespaced", "Cluster"):
         raise ValueError(f"@resource: scope must be 'Namespaced' or 'Cluster', not {scope!r}")
+    for option, values, item in (
+        ("columns", columns, Column),
+        ("short_names", short_names, str),
+        ("categories", categories, str),
+        ("rules", rules, Rule),
+        ("selectable", selectable, str),
+    ):
+        if isinstance(values, item | str) or not all(isinstance(value, item) for value in values):
+            raise TypeError(f"@resource: {option} must be a list of {item.__name__}, not {values!r}")
+    if not isinstance(scale, Scale | None):
+        raise TypeError(f"@resource: scale must be a Scale, not {scale!r}")
 
     def decorate(cls: type[ObjectT]) -> type[ObjectT]:
         if not issubclass(cls, Resource | Unstructured):
@@ -107,6 +153,12 @@ def resource(
             external=external or issubclass(cls, Unstructured),
             columns=tuple(columns),
             short_names=tuple(short_names),
+            storage=storage,
+            categories=tuple(categories),
+            scale=scale,
+            deprecated=deprecated,
+            rules=tuple(rules),
+            selectable=tuple(selectable),
         )
         type.__setattr__(cls, "__kind__", declared)
         if declared.is_secret:

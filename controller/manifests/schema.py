@@ -2,7 +2,7 @@
 
 A schema cannot refer to itself, so where a model recurs the server keeps the object without checking it. The length of
 `bytes`, the keys of a map, and integer choices beside `str` or a null item are checked only by the model.
-`Meta(extra_json_schema=…)` is passed through as it is.
+`Meta(extra_json_schema=…)` is passed through as it is, but a keyword that it sets to `None` is left out.
 """
 
 import re
@@ -15,12 +15,19 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import inspect
 
+from trimtab.controller.manifests.annotations import MARKERS, attribute_docstrings, with_markers_in_meta
 from trimtab.kubeapi import Condition, ConfigError, Model, Quantity, Resource, quantity
 from trimtab.kubeapi.codec import Json, to_wire
+from trimtab.kubeapi.markers import Format, ListMap, ListType, MapType, Marker, Rule
+from trimtab.kubeapi.resources import kind_of
 
 PRESERVE_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
+INT_OR_STRING = "x-kubernetes-int-or-string"
+VALIDATIONS = "x-kubernetes-validations"
+LIST_TYPE = "x-kubernetes-list-type"
+LIST_MAP_KEYS = "x-kubernetes-list-map-keys"
+MAP_TYPE = "x-kubernetes-map-type"
 
-_INT_OR_STRING = "x-kubernetes-int-or-string"
 _QUANTITY = r"^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[eE][+-]?[0-9]{1,2}|[numkMGTPE])?$"
 _STRING_FORMATS: dict[type, str] = {
     inspect.BytesType: "byte",
@@ -53,6 +60,8 @@ def schema_for(model: type[Resource]) -> Json:
             "a new object has no status. Give it a default: field(default_factory=...)"
         )
     properties.get("status", {}).pop("default", None)
+    for rule in kind_of(model).rules:
+        schema = _with_rule(schema, rule)
     return schema
 
 
@@ -85,7 +94,10 @@ def _schema(info: inspect.Type, place: _Place) -> Json:
             extra = dict(info.extra_json_schema or {})
             if examples := extra.pop("examples", None):
                 extra["example"] = to_wire(examples[0])
-            return _schema(info.type, place) | extra
+            schema = _schema(info.type, place)
+            for marker in (info.extra or {}).get(MARKERS, ()):
+                schema = _marked(schema, marker, info.type, place)
+            return _given(**schema | extra)
         case inspect.UnionType():
             return _union(info.types, place)
         case inspect.StructType() if issubclass(typing.get_origin(info.cls) or info.cls, Model):
@@ -97,6 +109,65 @@ def _schema(info: inspect.Type, place: _Place) -> Json:
         case inspect.AnyType():
             return {PRESERVE_UNKNOWN: True, "nullable": True}
     return _scalar(info, place)
+
+
+def _marked(schema: Json, marker: Marker, info: inspect.Type, place: _Place) -> Json:
+    match marker, schema.get("type"):
+        case Rule() as rule, _:
+            return _with_rule(schema, rule)
+        case Format(name), _:
+            return schema | {"format": name}
+        case ListMap(keys), "array":
+            return schema | {LIST_TYPE: "map", LIST_MAP_KEYS: [_key(key, schema["items"], info, place) for key in keys]}
+        case ListType(list_type), "array":
+            items = schema["items"]
+            if list_type == "set" and items.get("type") == "object" and items.get(MAP_TYPE) != "atomic":
+                raise place.error('the items of a set are scalars. Use ListMap, or give the items MapType("atomic")')
+            return schema | {LIST_TYPE: list_type, LIST_MAP_KEYS: None}
+        case MapType(map_type), "object":
+            return schema | {MAP_TYPE: map_type}
+    suited = "a dict or a model" if isinstance(marker, MapType) else "a list"
+    raise place.error(f"{type(marker).__name__} is for {suited}. Move it there, or remove it")
+
+
+def _with_rule(schema: Json, rule: Rule) -> Json:
+    entry = {
+        "rule": rule.rule,
+        "message": rule.message,
+        "messageExpression": rule.message_expression,
+        "reason": rule.reason,
+        "fieldPath": rule.field_path,
+        "optionalOldSelf": rule.optional_old_self,
+    }
+    return schema | {VALIDATIONS: [*schema.get(VALIDATIONS, ()), {key: value for key, value in entry.items() if value}]}
+
+
+def _key(key: str, items: Json, info: inspect.Type, place: _Place) -> str:
+    """The wire name of a ListMap's key."""
+    while not isinstance(info, inspect.StructType):
+        match info:
+            case inspect.Metadata(type=info) | inspect.CollectionType(item_type=info):
+                pass
+            case inspect.UnionType(types=members):
+                info = next(member for member in members if not isinstance(member, inspect.NoneType))
+            case _:
+                raise place.error('ListMap is for a list of models. For scalars, use ListType("set")')
+    fields = {name: field for field in info.fields for name in (field.name, field.encode_name)}
+    if key not in fields:
+        raise place.error(f"its items have no field {key!r}. Give ListMap one of {', '.join(sorted(fields))}")
+    name = fields[key].encode_name
+    schema = items.get("properties", {}).get(name)
+    if schema is None:
+        raise place.error("a list of the model that holds it has no schema for its items. Remove ListMap")
+    if schema.get("type") in ("array", "object") or schema.get("nullable"):
+        raise place.error(
+            f"the key {key!r} of its ListMap is no scalar. Choose a string or a number that is never None"
+        )
+    if name not in items.get("required", ()) and "default" not in schema:
+        if (default := _constant_default(fields[key])) is None:
+            raise place.error(f"the key {key!r} of its ListMap may be absent. Make it required, or give it a default")
+        schema["default"] = default  # an empty one, which is otherwise left out
+    return name
 
 
 def _scalar(info: inspect.Type, place: _Place) -> Json:
@@ -132,7 +203,7 @@ def _description(cls: type) -> Json:
 
 
 def _int_or_string() -> Json:
-    return {_INT_OR_STRING: True, "anyOf": [{"type": "integer"}, {"type": "string"}]}
+    return {INT_OR_STRING: True, "anyOf": [{"type": "integer"}, {"type": "string"}]}
 
 
 def _bounds(info: inspect.IntType | inspect.FloatType) -> Json:
@@ -192,9 +263,9 @@ def _array(info: inspect.CollectionType, place: _Place) -> Json:
     items = _keeping_null(_schema(info.item_type, place))
     schema = _given(type="array", items=items, minItems=info.min_length, maxItems=info.max_length)
     if isinstance(info.item_type, inspect.StructType) and Condition in getattr(info.item_type.cls, "__mro__", ()):
-        schema |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+        schema |= {LIST_TYPE: "map", LIST_MAP_KEYS: ["type"]}
     elif isinstance(info, inspect.SetType | inspect.FrozenSetType) and items.get("type") in ("string", "integer"):
-        schema |= {} if items.get("nullable") else {"x-kubernetes-list-type": "set"}
+        schema |= {} if items.get("nullable") else {LIST_TYPE: "set"}
     return schema
 
 
@@ -212,12 +283,17 @@ def _object(info: inspect.StructType, outer_models: tuple[type, ...]) -> Json:
     schema: Json = {"type": "object", **_description(model)}
     if info.cls in outer_models:
         return schema | {PRESERVE_UNKNOWN: True}
-    properties = {name: {"type": "string"} for name in ("apiVersion", "kind")} if issubclass(model, Resource) else {}
+    properties: Json = (
+        {name: {"type": "string"} for name in ("apiVersion", "kind")} if issubclass(model, Resource) else {}
+    )
     annotations = {field.name: field.type for field in msgspec.structs.fields(info.cls)}
+    docstrings = attribute_docstrings(model)
     for field in info.fields:
-        properties[field.encode_name] = _property(
-            field, annotations[field.name], _Place((*outer_models, info.cls), field.name)
-        )
+        annotation, place = annotations[field.name], _Place((*outer_models, info.cls), field.name)
+        if (marked := with_markers_in_meta(annotation)) != annotation:
+            field.type = _inspect(marked, place)
+        described = _given(description=docstrings.get(field.name))
+        properties[field.encode_name] = _property(field, annotation, place) | described
     required = [field.encode_name for field in info.fields if field.required]
     return schema | _given(properties=properties or None, required=required or None)
 

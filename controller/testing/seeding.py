@@ -1,7 +1,7 @@
 """Puts CRDs and manifests into a cluster, in whatever order they were given."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import anyio
@@ -12,7 +12,7 @@ from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.reconciler import Reconciler
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import AlreadyExists, ApiError, ConfigError, KindNotServed, NotFound
-from trimtab.kubeapi.resources import Object, key_of
+from trimtab.kubeapi.resources import Object, key_of, kind_of
 
 Json = dict[str, Any]
 
@@ -30,16 +30,23 @@ def is_crd(manifest: Mapping[str, Any]) -> bool:
     return bool(manifest["kind"] == "CustomResourceDefinition")
 
 
-def crds_to_install(models: Iterable[type[Object]], manifests: Sequence[Json] = ()) -> list[Json]:
-    """The CRDs among the manifests, and generated ones or stand-ins for the models' other kinds."""
+def crds_to_install(
+    models: Iterable[type[Object]],
+    manifests: Sequence[Json] = (),
+    *,
+    converted: Collection[type[Object]] = (),
+    conversion_webhook: Callable[[str], Json] | None = None,
+) -> list[Json]:
+    """The CRDs among the manifests, and generated ones or stand-ins for the models' other kinds. See `crd_for`."""
 
     def identity(crd: Json) -> tuple[object, object]:
         spec = crd.get("spec") or {}
         return spec.get("group"), (spec.get("names") or {}).get("kind")
 
-    return list(
-        {identity(crd): crd for crd in (*crds_for(models, stand_ins=True), *filter(is_crd, manifests))}.values()
-    )
+    given = {identity(crd): crd for crd in filter(is_crd, manifests)}
+    others = [model for model in models if (kind_of(model).group, kind_of(model).name) not in given]
+    generated = crds_for(others, stand_ins=True, converted=converted, conversion_webhook=conversion_webhook)
+    return [*generated, *given.values()]
 
 
 async def install_crds(client: Client, crds: Sequence[Json]) -> None:
