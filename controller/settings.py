@@ -1,8 +1,10 @@
 """Reconcilers' settings, from `--config FILE` and `--set NAME.key=value`.
 
 A key may be spelt in camel, snake or kebab case. A message names the setting and never quotes a value.
+In place of its value, a setting may have `{fromEnv: VARIABLE}` or `{fromFile: PATH}`, and is then never shown.
 """
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
@@ -14,9 +16,12 @@ from msgspec import inspect
 
 from trimtab.controller.durations import parse_duration
 from trimtab.controller.reconciler import Reconciler, settings_model
+from trimtab.controller.secret_settings import SOURCES, hide_field, hide_texts, read_secret
 from trimtab.kubeapi.documents import load_documents
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.quantity import Quantity
+
+_Record = inspect.StructType | inspect.DataclassType
 
 
 class _Typed(str):
@@ -30,7 +35,7 @@ def configure(
     others: Iterable[str] = (),
 ) -> list[Reconciler[Any]]:
     """An instance of each class. Settings for the `others`, which are installed but not run, are passed over."""
-    layers = [*(_read_file(config) if config else ()), *map(_read_assignment, assignments)]
+    layers = [*(_read_file(config) if config else ()), *map(_read_assignment, filter(str.strip, assignments))]
     names = [cls.name for cls in classes]
     if unknown := {name for layer in layers for name in layer} - {*names, *others}:
         raise ConfigError(
@@ -67,14 +72,35 @@ def _instance(cls: type[Reconciler[Any]], layers: list[Any]) -> Reconciler[Any]:
             raise ConfigError(f"{cls.name} has no settings: remove those that were given for it")
         return cls()
     values: Any = {}
+    hidden: list[str] = []
     for layer in layers:
-        values = _merged(values, _shaped(layer, inspect.type_info(model), cls.name))
+        values = _merged(values, _shaped(layer, inspect.type_info(model), cls.name, hidden))
     try:
         settings = msgspec.convert(values, model, strict=False, dec_hook=_decode_custom)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$")
-        raise ConfigError(f"setting {cls.name}{place.rstrip('`')}: {problem}. Correct --config or --set") from None
-    return cls(settings)
+        problem, _, path = str(error).partition(" - at `$")
+    else:
+        return cls(settings)
+    place = cls.name + path.rstrip("`")
+    # msgspec's own complaints of these two forms quote nothing. An enum's, or an author's check, may.
+    if not problem.startswith(("Expected `", "Object missing required field")):
+        for secret in hidden:
+            if _overlap(place, secret):
+                raise _unfit(place, secret)
+    raise ConfigError(f"setting {place}: {problem}. Correct --config or --set")
+
+
+def _overlap(place: str, other: str) -> bool:
+    """Whether one place holds the other. msgspec does not name the key of a map, so it counts as a whole."""
+    first, second = (text.partition("[")[0] + "." for text in (place, other))
+    return first.startswith(second) or second.startswith(first)
+
+
+def _unfit(place: str, secret: str) -> ConfigError:
+    return ConfigError(
+        f"setting {place} is not valid, and the reason could show {secret}. Check that variable or file against the "
+        "settings' model"
+    )
 
 
 def _decode_custom(cls: type, value: Any) -> Any:
@@ -89,34 +115,67 @@ def _merged(old: Any, new: Any) -> Any:
     return new
 
 
-def _shaped(value: Any, info: inspect.Type, place: str) -> Any:
-    """The value with its keys spelt as the model has them, and durations and typed text converted."""
+def _shaped(value: Any, info: inspect.Type, place: str, hidden: list[str]) -> Any:
+    """The value with its keys spelt as the model has them, and durations and typed text converted.
+
+    The places whose values came from a variable or a file are added to `hidden`.
+    """
     info = _underlying(info)
     if isinstance(value, _Typed):
         value = _from_command_line(str(value), info, place)
+    if source := _source_of(value, info):
+        hidden.append(place)
+        text = read_secret(*source, place)
+        with contextlib.suppress(ConfigError):
+            shaped = _shaped(_Typed(text), info, place, [])
+            hide_texts(shaped)
+            return shaped
+        raise _unfit(place, place)
     if isinstance(info, inspect.TimeDeltaType) and isinstance(value, str | int | float):
         try:
             return timedelta(seconds=parse_duration(str(value)))
         except ValueError:
             raise ConfigError(f"setting {place} is not a duration: write one such as 30s, 5m or 1h30m") from None
-    if isinstance(value, Mapping) and isinstance(info, inspect.StructType | inspect.DataclassType):
-        fields = {_plain(name): field for field in info.fields for name in (field.name, field.encode_name)}
-        if unknown := [key for key in value if _plain(key) not in fields]:
-            known = ", ".join(field.encode_name for field in info.fields)
-            raise ConfigError(f"there is no setting {place}.{unknown[0]}. Choose from: {known}")
-        given = ((fields[_plain(key)], item) for key, item in value.items() if item is not None)
-        return {field.encode_name: _shaped(item, field.type, f"{place}.{field.encode_name}") for field, item in given}
+    if isinstance(value, Mapping) and isinstance(info, _Record):
+        return _shaped_record(value, info, place, hidden)
     if isinstance(value, Mapping) and isinstance(info, inspect.DictType):
-        return {key: _shaped(item, info.value_type, f"{place}.{key}") for key, item in value.items()}
+        return {key: _shaped(item, info.value_type, f"{place}.{key}", hidden) for key, item in value.items()}
     if isinstance(value, list) and isinstance(info, inspect.CollectionType):
-        return [_shaped(item, info.item_type, place) for item in value]
+        return [_shaped(item, info.item_type, place, hidden) for item in value]
     return value
+
+
+def _shaped_record(value: Mapping[str, Any], info: _Record, place: str, hidden: list[str]) -> dict[str, Any]:
+    fields, shaped = _fields_of(info), {}
+    for key, item in value.items():
+        if (field := fields.get(_plain(key))) is None:
+            known = ", ".join(field.encode_name for field in info.fields)
+            raise ConfigError(f"there is no setting {place}.{key}. Choose from: {known}")
+        if item is not None:
+            before = len(hidden)
+            shaped[field.encode_name] = _shaped(item, field.type, f"{place}.{field.encode_name}", hidden)
+            if len(hidden) > before:
+                hide_field(info.cls, field.name)
+    return shaped
+
+
+def _fields_of(info: _Record) -> dict[str, inspect.Field]:
+    return {_plain(name): field for field in info.fields for name in (field.name, field.encode_name)}
+
+
+def _source_of(value: Any, info: inspect.Type) -> tuple[str, str] | None:
+    """Such as `("fromenv", "DSN")`. A model's own field of that name goes first."""
+    if not (isinstance(value, Mapping) and len(value) == 1):
+        return None
+    [(key, name)] = value.items()
+    is_field = isinstance(info, _Record) and _plain(key) in _fields_of(info)
+    return (_plain(key), str(name)) if _plain(key) in SOURCES and isinstance(name, str) and not is_field else None
 
 
 def _from_command_line(text: str, info: inspect.Type, place: str) -> Any:
     if isinstance(info, inspect.CollectionType) and not text.lstrip().startswith("["):
         return [item.strip() for item in text.split(",") if item.strip()]
-    if isinstance(info, inspect.CollectionType | inspect.DictType | inspect.StructType | inspect.DataclassType):
+    if isinstance(info, inspect.CollectionType | inspect.DictType | _Record):
         return next(iter(load_documents(text, f"--set {place}")), {})
     return text
 
