@@ -6,9 +6,9 @@ from trimtab.controller.history import Read
 from trimtab.controller.outcomes import CacheUnavailable
 from trimtab.controller.run import Run
 from trimtab.controller.sources import Source, Sources
+from trimtab.informers.health import State
 from trimtab.informers.indexes import UNINDEXABLE, Indexer, by_controller
 from trimtab.informers.informer import Informer
-from trimtab.informers.reflector import State
 from trimtab.informers.tracking import EVERYTHING, STATE, Topic
 from trimtab.kubeapi.errors import DecodeError
 from trimtab.kubeapi.resources import Key, ObjectT
@@ -19,14 +19,13 @@ from trimtab.kubeapi.stored import Stored
 def require_readable(run: Run, sources: Sources, source: Source, informer: Informer) -> None:
     if sources.start:
         sources.start(informer)
-    health = informer.health
-    if health.state is State.SYNCED and not (sources.is_remote and health.is_failing):
+    if informer.is_readable:
         return
-    if health.state is State.ABSENT and source.view.watch.optional:
-        return
-    run.state.subscribe(informer.subscribers, STATE)
-    message = health.problem or f"the cache of {informer.spec} is still being filled"
-    raise CacheUnavailable(message, syncing=health.state is State.SYNCING)
+    run.state.subscribe(informer.subscribers, STATE)  # also where it reads as empty: the CRD may come
+    if not source.may_read(informer):
+        health = informer.health
+        is_syncing = health.state is State.SYNCING or (health.needs_check and not health.is_failing)
+        raise CacheUnavailable(informer.problem, syncing=is_syncing)
 
 
 async def find(run: Run, sources: Sources, model: type[ObjectT], key: Key) -> ObjectT | None:

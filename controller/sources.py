@@ -32,6 +32,10 @@ class Source(NamedTuple):
             return (informer,)
         return self.informers.values() if not namespace and self.view.watch.namespace is None else ()
 
+    def may_read(self, informer: Informer) -> bool:
+        """An optional kind that is not served reads as empty."""
+        return informer.is_readable or (self.view.watch.optional and informer.is_absent)
+
     def wake_model(self, model: type[Any]) -> type[Object] | None:
         """Without the body there is no telling what changed, so every change counts."""
         return None if self.view.watch.metadata_only or self.view.watch.lazy else model

@@ -6,9 +6,12 @@ import anyio
 from anyio.abc import TaskGroup
 
 from trimtab.informers.informer import Informer
-from trimtab.informers.reflector import DEFAULT_WATCH_TIMEOUT, WatchSpec
+from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT, Pacing
+from trimtab.informers.spec import WatchSpec
 from trimtab.kubeapi.connection import Connection, Write
 from trimtab.kubeapi.errors import KindNotServed, NotFound
+
+_CATCH_UP_PATIENCE = 3.0  # seconds without news of any informer
 
 
 class Cache:
@@ -16,10 +19,11 @@ class Cache:
         self.connection = connection
         self.on_health: list[Callable[[], None]] = []
         self.watch_timeout = watch_timeout
+        self._pacing = Pacing(watch_timeout)
         self._informers: dict[WatchSpec, Informer] = {}
         self._by_kind: dict[tuple[str, str], list[Informer]] = {}
         self._health_changed = anyio.Event()
-        connection.after_write.append(self._overlay)
+        connection.after_write.append(self._merge_write)
 
     @property
     def informers(self) -> list[Informer]:
@@ -27,7 +31,7 @@ class Cache:
 
     def informer(self, spec: WatchSpec) -> Informer:
         if spec not in self._informers:
-            informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self.watch_timeout)
+            informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self._pacing)
             self._by_kind.setdefault((spec.group, spec.kind), []).append(informer)
         return self._informers[spec]
 
@@ -35,6 +39,7 @@ class Cache:
         for informer in informers:
             if not informer.started:
                 informer.started = True
+                self._pacing.watches += 1
                 tasks.start_soon(informer.reflector.run, name=f"watch {informer.spec}")
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:
@@ -42,13 +47,28 @@ class Cache:
         while not condition():
             await self._health_changed.wait()
 
+    async def catch_up(self) -> None:
+        """From this call on, no informer is readable before it has all that the server had stored at the call.
+
+        It waits for them, but not for one that fails or takes long. That one becomes readable when it has caught up.
+        """
+        informers = self.informers
+        for informer in informers:
+            informer.reflector.catch_up()
+        for informer in informers:
+            while informer.reflector.is_behind and not informer.health.is_failing:
+                with anyio.move_on_after(_CATCH_UP_PATIENCE) as waiting:
+                    await self._health_changed.wait()
+                if waiting.cancelled_caught:
+                    return
+
     def _notify(self) -> None:
         self._health_changed.set()
         self._health_changed = anyio.Event()
         for listener in self.on_health:
             listener()
 
-    async def _overlay(self, write: Write) -> None:
+    async def _merge_write(self, write: Write) -> None:
         if write.dry_run:
             return
         for informer in self._by_kind.get(write.resource.group_kind, ()):
@@ -60,7 +80,7 @@ class Cache:
             ):
                 continue
             if write.gone:
-                informer.reflector.overlay.deleted(write.key, write.uid)
+                informer.reflector.merger.deleted(write.key, write.uid)
                 continue
             if write.returned_object and collection.resource.api_version == write.resource.api_version:
                 stored = write.result(spec.projection)
@@ -68,8 +88,8 @@ class Cache:
                 try:  # only the server can convert between versions, or tell what a subresource changed
                     stored = await self.connection.get(collection.resource, write.key, spec.projection)
                 except NotFound:
-                    informer.reflector.overlay.deleted(write.key, write.uid)
+                    informer.reflector.merger.deleted(write.key, write.uid)
                     continue
                 except KindNotServed:
                     continue  # the informer is about to list another version
-            informer.reflector.overlay.written(stored, inside=spec.selector.matches(stored.labels))
+            informer.reflector.merger.written(stored, inside=spec.selector.matches(stored.labels))

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 
 from trimtab.informers.bodies import Bodies
-from trimtab.informers.reflector import Reflector, State, WatchSpec
+from trimtab.informers.health import State
+from trimtab.informers.pacing import Pacing
+from trimtab.informers.reflector import Reflector
+from trimtab.informers.spec import WatchSpec
 from trimtab.informers.store import Store
 from trimtab.informers.tracking import Change, Subscribers, Topic
 from trimtab.kubeapi.connection import Connection
@@ -13,20 +16,36 @@ from trimtab.kubeapi.stored import Projection, Stored
 
 
 class Informer:
-    def __init__(
-        self, connection: Connection, spec: WatchSpec, on_health: Callable[[], None], watch_timeout: int
-    ) -> None:
+    def __init__(self, connection: Connection, spec: WatchSpec, on_health: Callable[[], None], pacing: Pacing) -> None:
         self.spec = spec
         self.handlers: list[Callable[[Change], None]] = []
         self.subscribers = Subscribers(spec.kind, self._abandoned)
         self.bodies = Bodies(self.subscribers, self.fetch)
         self.store = Store(self._changed)
-        self.reflector = Reflector(connection, spec, self.store, self._health_changed, watch_timeout)
+        self.reflector = Reflector(connection, spec, self.store, self._health_changed, pacing)
         self.health = self.reflector.health
         self.started = False
         self._connection = connection
         self._on_health = on_health
-        self._last_seen = (State.SYNCING, False, 0)
+        self._last_seen = self._standing()
+        self._lists_seen = 0
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether the store may be acted on: it is filled, its watch works, and nothing says that it may be stale."""
+        return self.health.is_readable
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether the kind is known not to be served, so that there are no objects."""
+        return self.health.is_absent
+
+    @property
+    def problem(self) -> str:
+        """Why it is not readable."""
+        if self.health.needs_check and self.health.state is not State.SYNCING and not self.health.is_failing:
+            return f"the cache of {self.spec} is being checked against the API server"
+        return self.health.problem or f"the cache of {self.spec} is still being filled"
 
     async def fetch(self, key: Key) -> Stored:
         """The whole object from the server, in the version that is watched."""
@@ -37,15 +56,17 @@ class Informer:
 
     def has_passed(self, stored: Stored) -> bool:
         """Whether this state of an object belongs in the store, and the watch has got beyond it."""
-        return self.spec.selector.matches(stored.labels) and self.reflector.overlay.has_passed(stored.version)
+        return self.spec.selector.matches(stored.labels) and self.reflector.merger.has_passed(stored.version)
 
     async def has_caught_up(self) -> bool:
         """Whether the store has just what the server has now. It costs a list."""
         collection = self.reflector.collection
         if collection is None or self.health.state is not State.SYNCED:
             return self.health.state is not State.SYNCING
-        pages = collection._replace(projection=Projection(metadata_only=True)).pages(self._connection.transport)
-        live = {stored.key: stored.version async for page, _ in pages for stored in page}
+        if self.health.needs_check and not self.health.is_failing:
+            return False
+        pages = collection.identities(self._connection.transport)
+        live = {Key(found.namespace, found.name): found.resource_version async for page, _ in pages for found in page}
         return live == {stored.key: stored.version for stored in self.store.scan()}
 
     def _changed(self, change: Change) -> None:
@@ -60,11 +81,14 @@ class Informer:
         if topic.by == "name":
             self.bodies.drop(topic.namespace, topic.value or "")
 
+    def _standing(self) -> tuple[State, bool, bool, bool]:
+        return self.health.state, self.health.is_failing, self.is_readable, self.is_absent
+
     def _health_changed(self) -> None:
-        seen = (self.health.state, self.health.is_failing, self.health.lists)
-        if seen[2] != self._last_seen[2]:
+        if self._lists_seen != self.health.lists:
+            self._lists_seen = self.health.lists
             self.bodies.clear()  # after an etcd restore, a higher version is not a newer one
-        if seen[:2] != self._last_seen[:2]:
+        if self._last_seen != (standing := self._standing()):
+            self._last_seen = standing
             self.subscribers.notify_state()
-        self._last_seen = seen
         self._on_health()

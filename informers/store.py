@@ -27,6 +27,9 @@ class Store:
         for objects in [self._objects.get(namespace, {})] if namespace else self._objects.values():
             yield from objects.values()
 
+    def snapshot(self) -> dict[str, dict[str, Stored]]:
+        return {namespace: objects.copy() for namespace, objects in self._objects.items()}
+
     def lookup(self, indexer: Indexer, value: str | None, namespace: str) -> Iterator[Stored]:
         return (self._objects[found][name] for found, name in self.index(indexer).keys(value, namespace))
 

@@ -1,19 +1,27 @@
 """Reading a collection of objects from the server: a list in pages, and a watch as events."""
 
-from collections.abc import AsyncGenerator, Iterator
-from typing import NamedTuple
+import re
+from collections.abc import AsyncGenerator, Callable, Iterator
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
 
 from trimtab.kubeapi.discovery import ApiResource
 from trimtab.kubeapi.errors import error_from_status
+from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, to_stored
 from trimtab.kubeapi.transport import JSON, REQUEST_TIMEOUT, Transport
 
+T = TypeVar("T")
+
 PAGE_SIZE = 500
+PAGE_BYTES = 4 * 2**20  # what a page is meant to have
+MAX_PAGE_BYTES = 12 * 2**20  # past this it is dropped, and asked for again with fewer objects
 MAX_EVENT_BYTES = 64 * 2**20
 
+_FIRST_PAGE_SIZE = 64
+_FIELD_SYNTAX = re.compile(r"[\\,=]")
 _UNPAGED_TIMEOUT = 65.0  # just past the server's own limit
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 
@@ -37,12 +45,29 @@ class _Page(msgspec.Struct):
     items: list[Parts] | None = None
 
 
+class Identity(msgspec.Struct, rename="camel", gc=False):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+
+
+class _Identified(msgspec.Struct, gc=False):
+    metadata: Identity
+
+
+class _IdentityPage(msgspec.Struct):
+    metadata: _ListMeta
+    items: list[_Identified] | None = None
+
+
 class _Event(msgspec.Struct):
     type: str
     object: Parts
 
 
 _PAGE = msgspec.json.Decoder(_Page)
+_IDENTITY_PAGE = msgspec.json.Decoder(_IdentityPage)
 _EVENT = msgspec.json.Decoder(_Event)
 
 
@@ -53,16 +78,43 @@ class Collection(NamedTuple):
     fields: str = ""
     projection: Projection = Projection()
 
-    async def pages(
-        self, transport: Transport, size: int = PAGE_SIZE
-    ) -> AsyncGenerator[tuple[list[Stored], str], None]:
+    def pages(self, transport: Transport, size: int = PAGE_SIZE) -> AsyncGenerator[tuple[list[Stored], str], None]:
         """Each page of a consistent list, with the list's version. A size of 0 asks for one page."""
         accept = _METADATA.format("List") if self.projection.metadata_only else JSON
-        token, timeout = "", REQUEST_TIMEOUT if size else _UNPAGED_TIMEOUT
+        return self._pages(transport, accept, size, self._read_page)
+
+    def identities(self, transport: Transport) -> AsyncGenerator[tuple[list[Identity], str], None]:
+        """Like `pages`, at a fraction of the cost."""
+        return self._pages(transport, _METADATA.format("List"), PAGE_SIZE, _read_identities)
+
+    async def one(self, transport: Transport, key: Key) -> tuple[Stored | None, str]:
+        """One object, if it is in the collection, and the version as of which that holds. It needs no `get` verb."""
+        name = _FIELD_SYNTAX.sub(r"\\\g<0>", key.name)
+        narrowed = self._replace(namespace=key.namespace, fields=f"metadata.name={name}")
+        ((found, version),) = [page async for page in narrowed.pages(transport, 0)]
+        return next((stored for stored in found if stored.key == key), None), version
+
+    async def _pages(
+        self, transport: Transport, accept: str, size: int, read: Callable[[bytes], tuple[list[T], _ListMeta]]
+    ) -> AsyncGenerator[tuple[list[T], str], None]:
+        """The server can limit a page only by count. So the count follows the size of the objects so far."""
+        token, limit = "", min(size, _FIRST_PAGE_SIZE)
         while True:
-            target = self._target({"limit": size, "continue": token})
-            body = await transport.request("GET", target, accept=accept, timeout=timeout)
-            items, meta = self._read_page(body)
+            target = self._target({"limit": limit, "continue": token})
+            if limit > 1:
+                body: bytes | None = await _read_at_most(transport, target, accept, MAX_PAGE_BYTES)
+            else:
+                timeout = REQUEST_TIMEOUT if size else _UNPAGED_TIMEOUT
+                body = await transport.request("GET", target, accept=accept, timeout=timeout)
+            if body is None:
+                limit = max(1, limit // 8)
+                continue
+            try:
+                items, meta = read(body)
+            except (msgspec.DecodeError, UnicodeError):
+                raise MalformedAnswer("the answer to a list request is not a list") from None
+            if items and size:
+                limit = max(1, min(size, 8 * limit, PAGE_BYTES * len(items) // len(body)))
             del body
             yield items, meta.resource_version
             if not (token := meta.next):
@@ -89,11 +141,8 @@ class Collection(NamedTuple):
         return WatchEvent(event.type, stored)
 
     def _read_page(self, body: bytes) -> tuple[list[Stored], _ListMeta]:
-        try:
-            page = decode_envelope(_PAGE, body)
-            return [self._stored(item) for item in page.items or ()], page.metadata
-        except (msgspec.DecodeError, UnicodeError):
-            raise MalformedAnswer("the answer to a list request is not a list") from None
+        page = decode_envelope(_PAGE, body)
+        return [self._stored(item) for item in page.items or ()], page.metadata
 
     def _stored(self, parts: Parts) -> Stored:
         return to_stored(parts, self.resource.api_version, self.resource.kind, self.projection)
@@ -101,6 +150,21 @@ class Collection(NamedTuple):
     def _target(self, query: dict[str, object]) -> str:
         query = {"labelSelector": self.labels, "fieldSelector": self.fields, **query}
         return f"{self.resource.path(self.namespace)}?{urlencode({k: v for k, v in query.items() if v})}"
+
+
+def _read_identities(body: bytes) -> tuple[list[Identity], _ListMeta]:
+    page = decode_envelope(_IDENTITY_PAGE, body)
+    return [item.metadata for item in page.items or ()], page.metadata
+
+
+async def _read_at_most(transport: Transport, target: str, accept: str, max_bytes: int) -> bytes | None:
+    chunks, size = [], 0
+    async with transport.stream(target, accept=accept, timeout=REQUEST_TIMEOUT) as stream:
+        async for chunk in stream.iter_any():
+            chunks.append(chunk)
+            if (size := size + len(chunk)) > max_bytes:
+                return None
+    return b"".join(chunks)
 
 
 class LineSplitter:

@@ -94,7 +94,10 @@ class Selector:
         return cls(tuple(sorted(set(requirements))))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(requirement.matches(labels) for requirement in self.requirements)
+        for requirement in self.requirements:  # noqa: SIM110 (a generator takes twice as long)
+            if not requirement.matches(labels):
+                return False
+        return True
 
     def within(self, other: "Selector") -> bool:
         """Whether everything that this selects is certain to be selected by `other` too."""
@@ -111,6 +114,13 @@ class Selector:
 
 
 SelectorLike = Selector | str | Mapping[str, str] | LabelSelector
+
+EVERYTHING = Selector()
+
+
+def selector_to_list(labels: SelectorLike | None) -> Selector | None:
+    """The selector of a list, or None if nothing can match: to Kubernetes, an absent selector selects nothing."""
+    return None if labels is None else Selector.of(labels)
 
 
 def _implies(ours: Requirement, theirs: Requirement) -> bool:

@@ -97,7 +97,7 @@ def leftovers(manager):
         "subscriptions": sum(len(informer.subscribers) for informer in informers),
         "bodies": sum(len(informer.bodies) for informer in informers),
         "cached": sum(informer.store.count for informer in informers),
-        "overlay": sum(len(informer.reflector.overlay) for informer in informers),
+        "overlay": sum(len(informer.reflector.merger) for informer in informers),
     }
 
 

@@ -1,4 +1,4 @@
-"""The overlay and its store against a model of the server, under any order of writes, answers, events and lists."""
+"""The merger and its store against a model of the server, under any order of writes, answers, events and lists."""
 
 import math
 import random
@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from tests.informers.objects import stored
-from trimtab.informers.overlay import Overlay
+from trimtab.informers.own_writes.merger import WriteMerger
 from trimtab.informers.store import Store
 
 INSIDE, OUTSIDE = {"watched": "yes"}, {"watched": "no"}
@@ -26,7 +26,7 @@ class World:
         self.names = "abc"[: self.random.randint(1, 3)]
         self.history = [{}, {}]
         self.store = Store(lambda change: None)
-        self.overlay = Overlay(self.store)
+        self.merger = WriteMerger(self.store)
         self.answers = []  # to our writes, still on their way
         self.returned = Counter()  # by name, the highest version that a write has returned or a read has shown
         self.deleted = set()
@@ -53,24 +53,24 @@ class World:
             self.answers.pop(self.random.randrange(len(self.answers)))()
 
     def _written(self, obj):
-        self.overlay.written(obj, inside=bool(watched(obj)))
+        self.merger.written(obj, inside=bool(watched(obj)))
         self.returned[obj.name] = max(self.returned[obj.name], int(obj.version))
 
     def _deleted(self, obj):
-        self.overlay.deleted((obj.namespace, obj.name), obj.uid)
+        self.merger.deleted((obj.namespace, obj.name), obj.uid)
         self.deleted.add(obj.uid)
 
     def begin_list(self):
-        self.overlay.begin_list()
+        self.merger.begin_list()
         self.listing = self._list()
 
     def _list(self):
         version = len(self.history) - 1
         yield
         for obj in filter(watched, self.history[version].values()):
-            self.overlay.listed(obj, str(version))
+            self.merger.listed(obj, str(version))
             yield
-        while not self.overlay.end_list(str(version), 1):
+        while not self.merger.end_list(str(version), 1):
             yield
         self.listing, self.position, self.restored = None, version, False
 
@@ -82,12 +82,12 @@ class World:
             for name in self.names:
                 old, new = (watched(state.get(name)) for state in self.history[self.position - 1 : self.position + 1])
                 if old is not new:
-                    self.overlay.event(new or stored(name, self.position, uid=old.uid), deleted=new is None)
+                    self.merger.event(new or stored(name, self.position, uid=old.uid), deleted=new is None)
 
     def end_watch(self):
         if not self.listing:
             caught_up = self.position == len(self.history) - 1
-            assert self.overlay.sweep(str(self.position), math.inf if caught_up else -math.inf), "a needless list"
+            assert self.merger.sweep(str(self.position), math.inf if caught_up else -math.inf), "a needless list"
 
     def restore(self):
         del self.history[self.random.randint(2, len(self.history)) :]
@@ -123,7 +123,7 @@ def test_reads_never_go_back_and_end_equal_to_the_server(seeds):
                 name: obj for name, obj in world.history[-1].items() if watched(obj)
             }
             world.end_watch()
-            assert len(world.overlay) == 0
+            assert len(world.merger) == 0
         except AssertionError as error:
             error.add_note(f"with seed {seed}")
             raise
@@ -131,20 +131,20 @@ def test_reads_never_go_back_and_end_equal_to_the_server(seeds):
 
 @pytest.mark.parametrize("undone", ["write", "deletion"])
 def test_what_the_watch_never_reports_asks_for_a_list(undone):
-    overlay = Overlay(Store(lambda change: None))
-    overlay.event(stored("a", 1), deleted=False)
+    merger = WriteMerger(Store(lambda change: None))
+    merger.event(stored("a", 1), deleted=False)
     if undone == "write":
-        overlay.written(stored("a", 5), inside=True)
+        merger.written(stored("a", 5), inside=True)
     else:
-        overlay.deleted(("ns", "a"), "uid")
-    assert overlay.sweep("4", -math.inf)
-    assert not overlay.sweep("6", math.inf)
+        merger.deleted(("ns", "a"), "uid")
+    assert merger.sweep("4", -math.inf)
+    assert not merger.sweep("6", math.inf)
 
 
 def test_versions_that_are_not_numbers_leave_the_store_to_the_watch():
-    overlay = Overlay(store := Store(lambda change: None))
-    overlay.event(stored("a", "z"), deleted=False)
-    overlay.written(stored("a", "y"), inside=True)
+    merger = WriteMerger(store := Store(lambda change: None))
+    merger.event(stored("a", "z"), deleted=False)
+    merger.written(stored("a", "y"), inside=True)
     assert store.get("ns", "a").version == "z"
-    overlay.event(stored("a", "x"), deleted=False)
+    merger.event(stored("a", "x"), deleted=False)
     assert store.get("ns", "a").version == "x"

@@ -31,7 +31,25 @@ class _List:
     order: int = 0
 
 
-class Overlay:
+class Baseline(NamedTuple):
+    """What a store rested on at one moment."""
+
+    objects: dict[str, dict[str, Stored]]  # by namespace and name
+    position: int
+    written: dict[_Key, int]
+    deleted: frozenset[str]
+
+    @property
+    def newest(self) -> int:
+        return max(self.position, max(self.written.values(), default=0))
+
+    def known_up_to(self, namespace: str, name: str) -> int:
+        return max(self.position, self.written.get((namespace, name), 0))
+
+
+class WriteMerger:
+    """The only writer of a store: it merges lists, events and the results of our own writes."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._ahead: dict[_Key, _Written] = {}
@@ -43,10 +61,9 @@ class Overlay:
     def __len__(self) -> int:
         return len(self._ahead) + len(self._tombstones) + len(self._hidden)
 
-    @property
-    def newest(self) -> int:
-        """The highest version that the store rests on."""
-        return max([self._position, *(write.order for write in self._ahead.values())])
+    def baseline(self) -> Baseline:
+        written = {key: write.order for key, write in self._ahead.items()}
+        return Baseline(self._store.snapshot(), self._position, written, frozenset(self._tombstones))
 
     def has_passed(self, version: str) -> bool:
         return 0 < version_order(version) < self._position
@@ -80,6 +97,13 @@ class Overlay:
         current = self._store.get(*key)
         if current and current.uid == uid:
             self._show(key, current)
+
+    def vanished(self, key: _Key, version: str) -> None:
+        """The server did not have the object at this version, which the watch may not have reached."""
+        order = version_order(version)
+        if order and (key not in self._ahead or self._ahead[key].order <= order):
+            self._ahead[key] = _Written(order, None)
+            self._store.put(*key, None)
 
     def event(self, stored: Stored, *, deleted: bool) -> None:
         key = (stored.namespace, stored.name)
