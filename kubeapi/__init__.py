@@ -2,6 +2,7 @@
 
 from msgspec import Meta, field
 
+from trimtab.kubeapi.auth.untrusted_kubeconfig import context_names
 from trimtab.kubeapi.client import ALL_NAMESPACES, Client
 from trimtab.kubeapi.codec import from_dict, to_dict
 from trimtab.kubeapi.conditions import Condition, find_condition, remove_condition, set_condition
@@ -22,6 +23,7 @@ from trimtab.kubeapi.markers import Format, ListMap, ListType, MapType, Rule
 from trimtab.kubeapi.meta import LabelSelector, LabelSelectorRequirement, ObjectMeta, OwnerReference
 from trimtab.kubeapi.model import Model
 from trimtab.kubeapi.quantity import Quantity, QuantityError
+from trimtab.kubeapi.redaction import redact_text
 from trimtab.kubeapi.resources import Column, Key, Resource, Scale, Unstructured, resource
 from trimtab.kubeapi.selectors import Selector, SelectorError
 
@@ -60,9 +62,11 @@ __all__ = [
     "Unreachable",
     "Unstructured",
     "YamlError",
+    "context_names",
     "field",
     "find_condition",
     "from_dict",
+    "redact_text",
     "remove_condition",
     "resource",
     "set_condition",

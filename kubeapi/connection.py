@@ -11,7 +11,7 @@ from urllib.parse import quote
 import msgspec
 
 from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials, CredentialSource
-from trimtab.kubeapi.auth.kubeconfig import find_credentials
+from trimtab.kubeapi.auth.finding import find_credentials
 from trimtab.kubeapi.discovery import ApiResource, Discovery
 from trimtab.kubeapi.errors import KindNotServed, NotFound, Unreachable
 from trimtab.kubeapi.resources import Key, Object

@@ -3,22 +3,18 @@
 Each file has the limits of `kubeapi.documents`. No message quotes a file's content, which may be a Secret.
 """
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from trimtab.kubeapi.documents import MAX_BYTES, load_documents
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import API_VERSION
+from trimtab.kubeapi.yaml_writing import dump_yaml
 
 _STDIN = Path("-")
 _SUFFIXES = (".yaml", ".yml", ".json")
-# Go reads y and n as booleans, and 1e3, 0o17 and 089 as numbers. PyYAML does not, and would leave them bare.
-_MISREAD_BY_GO = re.compile(r"[yYnN]|[-+.][-+._]*[0-9].*|[0-9].*")
 
 
 def load_manifests(paths: Sequence[Path]) -> list[dict[str, Any]]:
@@ -104,22 +100,4 @@ def _items_of(listing: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
 
 def dump_manifests(objects: Iterable[Mapping[str, Any]]) -> str:
     """JSON-like objects as YAML documents that mean the same to Go, to YAML 1.1 and to YAML 1.2."""
-    return yaml.dump_all(
-        map(dict, objects), Dumper=_Dumper, explicit_start=True, sort_keys=False, allow_unicode=True, width=120
-    )
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    if _MISREAD_BY_GO.fullmatch(text) or not text.replace("\n", "").isprintable():
-        style = '"'
-    else:
-        style = "|" if "\n" in text else ""
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _represent_text)
+    return dump_yaml(*map(dict, objects), explicit_start=True)

@@ -4,18 +4,11 @@ It may hold only an https server and inline credentials: nothing that runs a pro
 traffic or turns verification off. A message names the field and never a value.
 """
 
-from typing import Any
+from pathlib import Path
 
-from trimtab.kubeapi.auth.credentials import (
-    Credentials,
-    authorization,
-    inline_data,
-    proxy_from_environment,
-    server_name,
-    server_url,
-    tls_context,
-)
-from trimtab.kubeapi.documents import load_documents
+from trimtab.kubeapi.auth.addresses import proxy_from_environment, server_name, server_url
+from trimtab.kubeapi.auth.credentials import Credentials, inline_data, tls_context
+from trimtab.kubeapi.auth.kubeconfig import Cluster, Entry, Kubeconfig, User
 from trimtab.kubeapi.errors import ConfigError
 
 MAX_BYTES = 2**20
@@ -29,53 +22,48 @@ _REFUSED = (
     "proxy-url",
     "insecure-skip-tls-verify",
 )
+_USED = (
+    *("server", "certificate-authority-data", "tls-server-name"),
+    *("token", "client-certificate-data", "client-key-data"),
+    *("as", "as-uid", "as-groups", "as-user-extra"),
+)
+
+
+def context_names(kubeconfig: bytes) -> list[str]:
+    """The sorted names of a kubeconfig's contexts. Raises ConfigError if it is no kubeconfig, or is over 1 MiB."""
+    return _parse(kubeconfig).context_names
 
 
 def untrusted_credentials(data: bytes, context_name: str | None = None) -> Credentials:
-    """For the named context if the kubeconfig has it, else for its current one."""
-    if len(data) > MAX_BYTES:
-        raise ConfigError("the kubeconfig is larger than 1 MiB: keep only the context that is used")
-    documents = load_documents(data, "the kubeconfig")
-    if len(documents) != 1 or not isinstance(documents[0], dict):
-        raise ConfigError("the kubeconfig is not one YAML mapping: correct it")
-    config = documents[0]
-    context = _entry(config, "context", context_name) or _entry(config, "context", config.get("current-context"))
-    if not context:
-        raise ConfigError("the kubeconfig's current-context names none of its contexts: correct it")
-    cluster, user = _entry(config, "cluster", context.get("cluster")), _entry(config, "user", context.get("user"))
-    for field in _REFUSED:
-        if any(part.get(field) not in (None, "", False) for part in (cluster, user)):
-            raise ConfigError(f"the kubeconfig uses {field}, which is refused: use inline credentials and TLS data")
-
-    server = server_url(_text(cluster, "server"), ("https",))
-    token = _text(user, "token").strip()
-    certificate, key = _data(user, "client-certificate-data"), _data(user, "client-key-data")
-    if not token and not (certificate and key):
+    """For the named context, which the kubeconfig must have, or else for its current one."""
+    config = _parse(data)
+    context = config.context(context_name)
+    cluster = _harmless(config.entry("cluster", context.cluster)).read(Cluster)
+    user = _harmless(config.entry("user", context.user)).read(User)
+    user.check()
+    server = server_url(cluster.server, ("https",))
+    if not (user.token.strip() or user.has_certificate):
         raise ConfigError("the kubeconfig's user needs a token, or client-certificate-data and client-key-data")
+    certificate = inline_data(user.client_certificate_data, "client-certificate-data")
+    key = inline_data(user.client_key_data, "client-key-data") if user.has_certificate else None
     return Credentials(
         server,
-        tls_context(_data(cluster, "certificate-authority-data"), certificate, key),
-        (authorization(f"Bearer {token}"),) if token else (),
-        server_name=server_name(_text(cluster, "tls-server-name")),
+        tls_context(inline_data(cluster.certificate_authority_data, "certificate-authority-data"), certificate, key),
+        user.headers(user.token),
+        server_name=server_name(cluster.tls_server_name),
         proxy=proxy_from_environment(server),
         alias="the kubeconfig's cluster",
     )
 
 
-def _entry(config: dict[str, Any], section: str, name: object) -> dict[str, Any]:
-    entries = config.get(f"{section}s")
-    for entry in entries if name and isinstance(entries, list) else []:
-        if isinstance(entry, dict) and entry.get("name") == name and isinstance(entry.get(section), dict):
-            return dict(entry[section])
-    return {}
+def _parse(data: bytes) -> Kubeconfig:
+    if len(data) > MAX_BYTES:
+        raise ConfigError("the kubeconfig is larger than 1 MiB: keep only the context that is used")
+    return Kubeconfig([(Path("the kubeconfig"), data)], show_names=False)
 
 
-def _text(part: dict[str, Any], field: str) -> str:
-    value = part.get(field) or ""
-    if not isinstance(value, str):
-        raise ConfigError(f"the kubeconfig's {field} is not a string: correct it")
-    return value
-
-
-def _data(part: dict[str, Any], field: str) -> bytes | None:
-    return inline_data(_text(part, field), field)
+def _harmless(entry: Entry) -> Entry:
+    for field in _REFUSED:
+        if entry.fields.get(field, "") not in ("", False):
+            raise ConfigError(f"the kubeconfig uses {field}, which is refused: use inline credentials and TLS data")
+    return entry._replace(fields={field: value for field, value in entry.fields.items() if field in _USED})

@@ -6,7 +6,8 @@ import ssl
 import pytest
 
 from trimtab.kubeapi import ConfigError
-from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials, proxy_from_environment, server_url
+from trimtab.kubeapi.auth.addresses import proxy_from_environment, server_url
+from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials
 
 TLS, PROXY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "http://proxy.test:3128"
 
@@ -23,7 +24,7 @@ def cache_of(loads, *results):
         await asyncio.sleep(0)
         if isinstance(result, Exception):
             raise result
-        return Credentials("https://a.test", TLS, namespace=str(len(loads)), reload_at=result)
+        return Credentials("https://a.test", TLS, namespace=str(len(loads)), reload_at=result, expires_at=result)
 
     return CredentialCache(load)
 
@@ -47,6 +48,25 @@ async def test_a_failed_reload_keeps_the_last_credentials_but_a_failed_start_rai
         await cache.get()
     assert [(await cache.get()).namespace for _ in range(3)] == ["2"] * 3
     assert len(loads) == 3
+
+
+async def test_a_slow_reload_holds_up_no_request_and_outlives_one_that_gives_up(loads):
+    finish = asyncio.Event()
+
+    async def load():
+        loads.append(None)
+        if len(loads) > 1:
+            await finish.wait()
+        return Credentials("https://a.test", TLS, namespace=str(len(loads)), reload_at=0)
+
+    cache = CredentialCache(load)
+    first = await cache.get()
+    assert await cache.get() is first
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(cache.replace(first), 0.01)
+    assert await cache.get() is first
+    finish.set()
+    assert ((await cache.replace(first)).namespace, len(loads)) == ("2", 2)
 
 
 @pytest.mark.parametrize(
@@ -73,6 +93,7 @@ def test_what_no_proxy_exempts(monkeypatch, host, no_proxy, expected):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HTTPS_PROXY", "proxy.test:3128")
+    monkeypatch.setenv("https_proxy", "second-choice.test")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     assert proxy_from_environment(f"https://{host}:6443") == expected
 

@@ -14,7 +14,7 @@ import yaml
 
 from trimtab.controller.testing.credentials import write_identity
 from trimtab.kubeapi import ConfigError
-from trimtab.kubeapi.auth.kubeconfig import find_credentials
+from trimtab.kubeapi.auth.finding import find_credentials
 
 SECRET = "hunter2"
 
@@ -39,7 +39,14 @@ async def load(tmp_path, content, context=None):
 
 
 def plugin(code, **fields):
-    return {"exec": {"apiVersion": "v1", "command": sys.executable, "args": ["-Sc", code], **fields}}
+    return {
+        "exec": {
+            "apiVersion": "client.authentication.k8s.io/v1",
+            "command": sys.executable,
+            "args": ["-Sc", code],
+            **fields,
+        }
+    }
 
 
 CLEAN = yaml.safe_dump(config(context={"namespace": "team"})).encode()
@@ -80,12 +87,12 @@ async def test_the_first_file_wins_and_paths_start_from_their_own_file(tmp_path,
 @pytest.mark.parametrize(
     ("user", "headers"),
     [
-        ({}, []),
         ({"token": "t", "exec": None, "tokenFile": ""}, [("Authorization", "Bearer t")]),
         ({"username": "u", "password": "p"}, [("Authorization", "Basic dTpw")]),
         (
-            {"as": "jo", "as-uid": "1", "as-groups": ["x", "y"], "as-user-extra": {"a.test/b": ["c"]}},
+            {"token": "t", "as": "jo", "as-uid": "1", "as-groups": ["x", "y"], "as-user-extra": {"a.test/b": ["c"]}},
             [
+                ("Authorization", "Bearer t"),
                 ("Impersonate-User", "jo"),
                 ("Impersonate-Uid", "1"),
                 ("Impersonate-Group", "x"),
@@ -142,18 +149,25 @@ async def test_a_reload_does_not_move_to_another_cluster(tmp_path):
         (config(user={"token": [SECRET]}), "$.token"),
         (config(user={"token": f"{SECRET}\nX: y"}), "the token has characters"),
         (config(user={"tokenFile": "nowhere"}), "nowhere: No such file"),
-        (config(user={"as": f"{SECRET}\nX: y"}), "control character"),
-        (config(user={"client-key-data": f"{SECRET}!"}), "client-key-data is not base64"),
-        (config(user={"client-key-data": f"{SECRET}A"}), "no matching PEM pair"),
+        (config(user={"token": "t", "as": f"{SECRET}\nX: y"}), "control character"),
+        (
+            config(user={"client-certificate-data": "AAAA", "client-key-data": f"{SECRET}!"}),
+            "client-key-data is not base64",
+        ),
+        (config(user={"client-certificate-data": "AAAA", "client-key-data": f"{SECRET}A"}), "no matching PEM pair"),
         (
             config(user={"auth-provider": {"name": "oidc", "config": {"id-token": SECRET}}}),
-            "auth-provider gave no token",
+            "has no idp-issuer-url",
         ),
         (config(user=plugin(f"print('{SECRET}')")), "printed no ExecCredential"),
         (config(user=plugin(f"print('{SECRET}'); raise SystemExit(3)")), "exited with 3"),
         (config(user=plugin("print('{\"status\": {}}')")), "neither a token nor a certificate"),
         (config(user=plugin(SECRET, command="./nowhere")), "cannot be started"),
         (config(cluster={"server": f"https://jo:{SECRET}@a.test"}), "without a password"),
+        (config(user={"tokn": SECRET}), "user a has no credentials"),
+        (config(user={"auth-provider": {"name": "gcp"}}), "use an exec plug-in"),
+        (config(user=plugin("", command="./nowhere", installHint="Get it\nfrom us")), "Get it from us"),
+        (config(user={"token": SECRET, "username": "u"}), "both token and username"),
         (config(cluster={"server": None}), "server is not"),
         (config(cluster={"proxy-url": f"socks5://jo:{SECRET}@p.test"}), "proxy-url is not an http"),
         (config(cluster={"certificate-authority": "nowhere"}), "nowhere: No such file"),

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from trimtab.controller.testing.credentials import write_identity
-from trimtab.kubeapi import ConfigError
+from trimtab.kubeapi import ConfigError, context_names
 from trimtab.kubeapi.auth.untrusted_kubeconfig import untrusted_credentials
 
 SECRET = "hunter2"
@@ -33,12 +33,12 @@ def config(cluster=None, user=None, **rest):
         codecs.BOM_UTF8 + config().replace(b"\n", b"\r\n"),
         json.dumps(yaml.safe_load(config())).encode(),
         config({"insecure-skip-tls-verify": False, "proxy-url": "", "extensions": []}, {"exec": None}),
-        config(user={"as": "root", "username": "u", "password": "p"}),
+        config(user={"username": "u", "password": "p"}),
     ],
     ids=["clean", "bom-crlf", "json", "unset", "ignored"],
 )
 def test_what_is_accepted(data):
-    found = untrusted_credentials(data, "no-such-context")
+    found = untrusted_credentials(data)
     assert (found.server, found.headers) == ("https://a.test", (("Authorization", f"Bearer {SECRET}"),))
     assert (found.tls.verify_mode, found.tls.check_hostname) == (ssl.CERT_REQUIRED, True)
 
@@ -56,6 +56,17 @@ def test_the_named_context_goes_before_the_current_one():
     assert untrusted_credentials(config(**{"current-context": "b"}), "a").server == "https://a.test"
     with pytest.raises(ConfigError, match="uses exec"):
         untrusted_credentials(config(), "b")
+
+
+def test_a_context_that_it_lacks_is_refused():
+    assert context_names(config()) == ["a", "b"]
+    with pytest.raises(ConfigError, match="has no context 'staging'"):
+        untrusted_credentials(config(), "staging")
+
+
+def test_impersonation_is_honoured():
+    found = untrusted_credentials(config(user={"as": "jo", "as-groups": ["x"]}))
+    assert found.headers[1:] == (("Impersonate-User", "jo"), ("Impersonate-Group", "x"))
 
 
 SERVERS = [
@@ -86,12 +97,13 @@ SERVERS += ["https://%s..test", "https://%s" + "x" * 64 + ".test", "https://%s .
         (config(user={"token": " ", "username": "u", "password": SECRET}), "needs a token"),
         (config(user={"token": None, "client-key-data": f"{SECRET}A"}), "needs a token"),
         (config(user={"token": f"{SECRET}\r\nX: y"}), "the token has characters"),
-        (config(user={"token": {SECRET: 1}}), "token is not a string"),
+        (config(user={"token": {SECRET: 1}}), r"\$\.token"),
         (config(**{"current-context": SECRET}), "current-context"),
-        (config(contexts=SECRET), "current-context"),
-        (config(clusters=[SECRET, {"name": "a", "cluster": SECRET}]), "server"),
-        (b"", "not one YAML mapping"),
-        (config() + b"---\n" + config(), "not one YAML mapping"),
+        (config(contexts=SECRET), "each of its contexts"),
+        (config(clusters=[SECRET, {"name": "a", "cluster": SECRET}]), "each of its clusters"),
+        (b"", "current-context"),
+        (config(user={"as-groups": [SECRET]}), "without `as`"),
+        (config(user={"as": " "}), "`as` is blank"),
         (f"a: !!python/name:{SECRET} x".encode(), "tag is not supported"),
         (b"a: " + b"[" * 1000, "nesting"),
         (config() + b"#" * 2**20, "larger than 1 MiB"),
