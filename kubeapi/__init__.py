@@ -4,7 +4,7 @@ from msgspec import Meta, field
 
 from trimtab.kubeapi.auth.untrusted_kubeconfig import context_names
 from trimtab.kubeapi.client import ALL_NAMESPACES, Client
-from trimtab.kubeapi.codec import from_dict, to_dict
+from trimtab.kubeapi.codec import EncodeError, from_dict, has_more_values, to_dict
 from trimtab.kubeapi.conditions import Condition, find_condition, remove_condition, set_condition
 from trimtab.kubeapi.documents import YamlError, yaml_events
 from trimtab.kubeapi.errors import (
@@ -19,6 +19,7 @@ from trimtab.kubeapi.errors import (
     NotFound,
     Unreachable,
 )
+from trimtab.kubeapi.health import Health, HealthState, health_of
 from trimtab.kubeapi.markers import Format, ListMap, ListType, MapType, Rule
 from trimtab.kubeapi.meta import LabelSelector, LabelSelectorRequirement, ObjectMeta, OwnerReference
 from trimtab.kubeapi.model import Model
@@ -37,8 +38,11 @@ __all__ = [
     "ConfigError",
     "Conflict",
     "DecodeError",
+    "EncodeError",
     "Forbidden",
     "Format",
+    "Health",
+    "HealthState",
     "Invalid",
     "Key",
     "KindNotServed",
@@ -66,6 +70,8 @@ __all__ = [
     "field",
     "find_condition",
     "from_dict",
+    "has_more_values",
+    "health_of",
     "redact_text",
     "remove_condition",
     "resource",

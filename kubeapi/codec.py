@@ -5,21 +5,58 @@ declared fields over it, so undeclared fields survive, also in list items that w
 """
 
 import functools
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar, cast
+import math
+from collections.abc import Mapping
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any, Self, TypeVar, cast
 
 import msgspec
-from msgspec import inspect
 
 from trimtab.kubeapi.errors import DecodeError
+from trimtab.kubeapi.layout import layout_of
 from trimtab.kubeapi.model import ASSIGNED, ORIGIN, Model, set_quietly
 from trimtab.kubeapi.quantity import Quantity
+from trimtab.kubeapi.redaction import secret_misfit
 from trimtab.kubeapi.resources import Kind, Object, Resource, Unstructured, key_of
+from trimtab.kubeapi.spellings import LONGEST_DURATION, duration_text, is_spelling_of, readable, with_stored_numbers
 
 T = TypeVar("T", bound=Model | Unstructured)
 Json = dict[str, Any]
 _Path = tuple[str | int, ...]
-_Record = inspect.StructType | inspect.DataclassType | inspect.TypedDictType
+
+_SHOWN_STEPS = 12
+
+
+class EncodeError(TypeError, ValueError):
+    """A value cannot be stored as it is. The message names the object and the field, and quotes no text."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self._problem, self._subject = problem, ""
+        self._path: _Path = ()
+
+    def within(self, step: str | int) -> Self:
+        self._path = (step, *self._path[:_SHOWN_STEPS])
+        return self
+
+    def of(self, obj: Model | Mapping[str, Any]) -> Self:
+        if isinstance(obj, Resource | Mapping):
+            kind: Kind | None = getattr(obj, "__kind__", None)
+            name = kind.name if kind else obj.get("kind") if isinstance(obj, Mapping) else None
+            self._subject = f"{name} {key_of(obj)}: " if name else ""
+        return self
+
+    def __str__(self) -> str:
+        steps = (f".{step}" if isinstance(step, str) and step.isprintable() else f"[{step!a}]" for step in self._path)
+        return f"{self._subject}{''.join(steps).removeprefix('.') or 'the value'} {self._problem}"
+
+
+class _StatusOnly(msgspec.Struct, gc=False):
+    status: Any = None
+
+
+_STATUS_ONLY = msgspec.json.Decoder(_StatusOnly)
 
 
 class Document:
@@ -32,10 +69,20 @@ class Document:
     def content(self) -> Json:
         return cast(Json, msgspec.json.decode(self.raw))
 
-    def at(self, path: _Path) -> Any:
-        value: Any = self.content
+    @property
+    def status(self) -> Any:
+        """Every run asks whether its status was edited, and most need nothing else of the document."""
         try:
-            for step in path:
+            return self._status
+        except AttributeError:
+            self._status: Any = _STATUS_ONLY.decode(self.raw).status
+            return self._status
+
+    def at(self, path: _Path) -> Any:
+        value: Any
+        value, steps = (self.status, path[1:]) if path and path[0] == "status" else (self.content, path)
+        try:
+            for step in steps:
                 value = value[step]
         except (LookupError, TypeError):
             return None  # the model filled this place in with a default
@@ -51,94 +98,14 @@ def document_of(obj: object) -> Document | None:
     return cast(Document, origin[0]) if origin else None
 
 
-class _Layout(NamedTuple):
-    decoder: msgspec.json.Decoder[Any]
-    info: inspect.Type
-    fields: tuple[tuple[str, str, Any], ...]  # attribute, wire name, default
-    nested: tuple[tuple[str, str], ...]  # the fields that can hold models
-    null_hides_default: bool
-
-
-@functools.cache
-def _layout(cls: type[Model]) -> _Layout:
-    info = cast(inspect.StructType, inspect.type_info(cls))
-    for struct in _structs_in(info, set()):
-        if not issubclass(struct.cls, Model):
-            raise TypeError(
-                f"{cls.__name__} holds a {struct.cls.__name__}, which would lose the fields that it does not declare: "
-                "derive it from Model"
-            )
-    return _Layout(
-        msgspec.json.Decoder(cls, dec_hook=decode_custom),
-        info,
-        tuple((field.name, field.encode_name, _default(field)) for field in info.fields),
-        tuple((field.name, field.encode_name) for field in info.fields if any(_structs_in(field.type, set()))),
-        any(
-            not field.required and _default(field) is not None and _accepts_null(field.type)
-            for struct in _structs_in(info, set())
-            for field in struct.fields
-        ),
-    )
-
-
-def _default(field: inspect.Field) -> Any:
-    return field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
-
-
-def _alternatives(info: inspect.Type) -> Iterator[inspect.Type]:
-    if isinstance(info, inspect.Metadata):
-        yield from _alternatives(info.type)
-    elif isinstance(info, inspect.UnionType):
-        for member in info.types:
-            yield from _alternatives(member)
-    else:
-        yield info
-
-
-def _accepts_null(info: inspect.Type) -> bool:
-    return any(isinstance(option, inspect.NoneType | inspect.AnyType) for option in _alternatives(info))
-
-
-def _structs_in(info: inspect.Type, seen: set[type]) -> Iterator[_Record]:
-    for option in _alternatives(info):
-        if isinstance(option, _Record) and option.cls not in seen:
-            seen.add(option.cls)
-            yield option
-            for field in option.fields:
-                yield from _structs_in(field.type, seen)
-        elif isinstance(option, inspect.CollectionType):
-            yield from _structs_in(option.item_type, seen)
-        elif isinstance(option, inspect.DictType):
-            yield from _structs_in(option.value_type, seen)
-        elif isinstance(option, inspect.TupleType):
-            for item_type in option.item_types:
-                yield from _structs_in(item_type, seen)
-
-
-def _without_nulls(value: Any, info: inspect.Type) -> Any:
-    """Drop null fields and map values. Inside `Any`, a null may mean something, and stays."""
-    for option in _alternatives(info):
-        if isinstance(value, dict) and isinstance(option, inspect.StructType):
-            present = (field for field in option.fields if value.get(field.encode_name) is not None)
-            return {field.encode_name: _without_nulls(value[field.encode_name], field.type) for field in present}
-        if isinstance(value, dict) and isinstance(option, inspect.DictType):
-            keep = _accepts_null(option.value_type)
-            return {k: _without_nulls(v, option.value_type) for k, v in value.items() if keep or v is not None}
-        if isinstance(value, list) and isinstance(option, inspect.CollectionType):
-            return [_without_nulls(item, option.item_type) for item in value]
-    return value
-
-
-def decode_custom(cls: type, value: Any) -> Any:
-    if cls is Quantity:
-        return Quantity(value)
-    raise TypeError(f"{cls.__name__} cannot be the type of a model's field")
-
-
-def _encode_custom(value: object) -> str:
-    if isinstance(value, Quantity):
-        return str(value)
-    raise TypeError(f"a {type(value).__name__} cannot be sent to the API server")
+def has_more_values(value: object, limit: int) -> bool:
+    """Whether JSON-like data has more than `limit` mappings, lists and scalars. It stops counting at the limit."""
+    pending, count = [value], 1
+    while pending and count <= limit:
+        if isinstance(item := pending.pop(), dict | list):
+            count += len(item)
+            pending += item.values() if isinstance(item, dict) else item
+    return count > limit
 
 
 def parse(raw: bytes, cls: type[T]) -> T:
@@ -152,15 +119,20 @@ def parse(raw: bytes, cls: type[T]) -> T:
 def _parse(raw: bytes, cls: type[T]) -> T:
     if issubclass(cls, Unstructured):
         return cast(T, cls(msgspec.json.decode(raw)))
-    layout = _layout(cls)
+    layout = layout_of(cls)
+    limit = layout.max_values
+    if limit and len(raw) > 2 * limit and has_more_values(content := msgspec.json.decode(raw), limit):
+        raise DecodeError(
+            f"{_subject(cls, content)} has more than {limit:,} values (mappings, lists and scalars): split it"
+        )
     try:
         if not (layout.null_hides_default and b"null" in raw):
             return cast(T, layout.decoder.decode(raw))
     except msgspec.ValidationError:
-        pass  # perhaps only a null
+        pass  # perhaps only a null, or another of the server's spellings
     content = msgspec.json.decode(raw)
     try:
-        return cast(T, layout.decoder.decode(msgspec.json.encode(_without_nulls(content, layout.info))))
+        return cast(T, layout.decoder.decode(msgspec.json.encode(readable(content, layout.info))))
     except msgspec.ValidationError as error:
         problem = str(error)
     raise DecodeError(_describe_misfit(cls, content, problem))
@@ -170,11 +142,17 @@ def _describe_misfit(cls: type, content: Any, problem: str) -> str:
     kind: Kind | None = getattr(cls, "__kind__", None)
     fault, found, place = problem.rpartition(" - at `$")
     fault = fault if found else problem
-    if kind and kind.is_secret and not fault.startswith("Object missing required field"):
-        fault = "wrong value"
+    if "ISO8601 duration" in fault:
+        fault = "Expected a duration such as 1h30m"
+    if kind and kind.is_secret:
+        fault = secret_misfit(fault)
     problem = f"{place.strip('.`')}: {fault}" if found else fault
-    subject = f"{kind.name} {key_of(content)}" if kind and isinstance(content, dict) else "the value"
-    return f"{subject} does not fit the model {cls.__name__}: {problem}. Correct the object or the model"
+    return f"{_subject(cls, content)} does not fit the model {cls.__name__}: {problem}. Correct the object or the model"
+
+
+def _subject(cls: type, content: Any) -> str:
+    kind: Kind | None = getattr(cls, "__kind__", None)
+    return f"{kind.name} {key_of(content)}" if kind and isinstance(content, dict) else "the value"
 
 
 def decode(raw: bytes, cls: type[T]) -> T:
@@ -197,7 +175,7 @@ def _bind(value: Any, document: Document, path: _Path) -> None:
         state = value.__dict__
         state.clear()
         state[ORIGIN] = (document, path)
-        for name, wire_name in _layout(type(value)).nested:
+        for name, wire_name in layout_of(type(value)).nested:
             if child := getattr(value, name):
                 _bind(child, document, (*path, wire_name))
     elif isinstance(value, list | tuple):
@@ -215,67 +193,144 @@ def to_dict(obj: Model | Mapping[str, Any]) -> Json:
 
 def to_manifest(obj: Model | Mapping[str, Any]) -> Json:
     """Like `to_dict`, but below its top level the result shares parts with the stored document."""
-    content: Json = to_wire(obj)
+    try:
+        content: Json = to_wire(obj)
+    except EncodeError as error:
+        raise error.of(obj) from None
     kind: Kind | None = getattr(obj, "__kind__", None)
     return {"apiVersion": kind.api_version, "kind": kind.name, **content} if kind else content
 
 
-_PLAIN = frozenset({str, int, float, bool, type(None)})
-
-
 def to_wire(value: Any, stored: Any = None) -> Any:
-    """The JSON form of `value`, laid over `stored`, which is what the document has in its place."""
-    if type(value) in _PLAIN:
+    """The JSON form of `value`, laid over `stored`, which is what the document has in its place.
+
+    It raises `EncodeError` for what the server would not store as it is.
+    """
+    cls = type(value)
+    if cls is str:
+        return value if value.isascii() else _checked_text(value)
+    if value is None or cls is bool or (cls is int and -(2**63) <= value < 2**63):
         return value
-    if isinstance(value, Model):
-        return _model_to_wire(value, stored)
-    if isinstance(value, Mapping):
-        known = stored if isinstance(stored, dict) else {}
-        entries = zip(map(_wire_key, value), value.values(), strict=True)
-        return {key: _item_to_wire(item, known.get(key)) for key, item in entries}
-    if isinstance(value, list | tuple):
-        items = stored if isinstance(stored, list) and len(stored) == len(value) else [None] * len(value)
-        return [_item_to_wire(item, old) for item, old in zip(value, items, strict=True)]
-    if stored is not None and _is_spelling_of(stored, value):
+    try:
+        if isinstance(value, Model):
+            return _model_to_wire(value, stored)
+        if cls is list or isinstance(value, list | tuple):
+            return _list_to_wire(value, stored)
+        if cls is dict or isinstance(value, Mapping):
+            return _mapping_to_wire(value, stored)
+    except RecursionError:
+        raise EncodeError("contains itself, or is nested too deeply. Flatten it") from None
+    if cls is int or cls is float:
+        return _checked_number(value)
+    if stored is not None and is_spelling_of(stored, value):
         return stored
-    return msgspec.to_builtins(value, enc_hook=_encode_custom, order="deterministic")
+    return _other_to_wire(value)
+
+
+def _checked_text(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise EncodeError("holds a lone surrogate, which is no character. Store such data as bytes") from None
+    return text
+
+
+def _checked_number(number: float) -> float:
+    if isinstance(number, int):
+        # Past 64 bits the server keeps a float, and prints that.
+        if number.bit_length() > 1023 or Decimal(repr(float(number))) != number:
+            raise EncodeError("is an integer of more than 64 bits, which the server would round. Store it as a string")
+    elif not math.isfinite(number):
+        raise EncodeError(f"is {number}, which JSON cannot hold. Use None or a string")
+    return number
+
+
+def _other_to_wire(value: object) -> Any:
+    if isinstance(value, timedelta):
+        if abs(value) > LONGEST_DURATION:
+            raise EncodeError("is longer than the 292 years that a duration can be. Use None for no limit")
+        return duration_text(value)
+    try:
+        plain = msgspec.to_builtins(value, builtin_types=(timedelta,), enc_hook=_encode_custom, order="deterministic")
+    except EncodeError:
+        raise
+    except (TypeError, ValueError):
+        raise _unsendable(value) from None
+    return to_wire(plain)
+
+
+def _encode_custom(value: object) -> str:
+    if isinstance(value, Quantity):
+        return str(value)
+    raise _unsendable(value)
+
+
+def _unsendable(value: object) -> EncodeError:
+    return EncodeError(f"holds a {type(value).__name__}, which cannot be sent to the API server. Convert it")
 
 
 def _wire_key(key: object) -> str:
-    return key if type(key) is str else str(msgspec.to_builtins(key))
+    if type(key) is str:
+        return key
+    if isinstance(plain := to_wire(key), bool) or not isinstance(plain, str | int | float):
+        raise EncodeError(f"has a key of type {type(key).__name__}, but the keys in JSON are strings. Convert it")
+    return str(plain)
 
 
-def _item_to_wire(item: Any, stored: Any) -> Any:
-    # An item's position says nothing of its identity: a model brings its own origin, or is new.
-    return to_wire(item, None if isinstance(item, Model) else stored)
+def _mapping_to_wire(mapping: Mapping[Any, Any], stored: Any) -> Json:
+    known, result = stored if type(stored) is dict else {}, {}
+    for key, item in mapping.items():
+        name = key if type(key) is str and key.isascii() else _checked_text(_wire_key(key))
+        try:
+            # An item's place says nothing of its identity: a model brings its own origin, or is new.
+            result[name] = to_wire(item, None if isinstance(item, Model) else known.get(name))
+        except EncodeError as error:
+            error.within(name)
+            raise
+    if len(result) != len(mapping):
+        raise EncodeError("has two keys that are the same as strings, such as 1 and '1'. Keep one")
+    return result
 
 
-def _is_spelling_of(stored: Any, value: object) -> bool:
+def _list_to_wire(items: list[Any] | tuple[Any, ...], stored: Any) -> list[Any]:
+    known = stored if type(stored) is list and len(stored) == len(items) else None
+    result: list[Any] = []
     try:
-        return bool(msgspec.convert(stored, type(value), dec_hook=decode_custom) == value)
-    except msgspec.ValidationError:
-        return False
+        for position, item in enumerate(items):
+            result.append(to_wire(item, None if known is None or isinstance(item, Model) else known[position]))
+    except EncodeError as error:
+        error.within(len(result))
+        raise
+    return result
 
 
 def _model_to_wire(model: Model, stored: Any) -> Json:
-    state = model.__dict__
+    state, layout = model.__dict__, layout_of(type(model))
     origin, assigned = state.get(ORIGIN), state.get(ASSIGNED, ())
     if origin:
         stored = origin[0].at(origin[1])
     result = dict(stored) if isinstance(stored, dict) else {}
-    for name, wire_name, default in _layout(type(model)).fields:
+    for name, wire_name, default in layout.fields:
         value, old = getattr(model, name), result.get(wire_name)
-        if value is None:
-            if old is not None:
-                del result[wire_name]
-        elif old is not None or name in assigned:
-            result[wire_name] = to_wire(value, old)
-        elif isinstance(value, Model):
-            if content := _model_to_wire(value, None):
-                result[wire_name] = content
-        elif value != default or (value and not origin):
-            # Nobody set it. A default is sent only in a new model and, as with Go's omitempty, if it is not zero.
-            result[wire_name] = to_wire(value)
+        try:
+            if value is None:
+                if old is not None:
+                    del result[wire_name]
+            elif old is not None or name in assigned:
+                if type(value) is not str or value != old:
+                    result[wire_name] = to_wire(value, old)
+            elif isinstance(value, Model):
+                if content := _model_to_wire(value, None):
+                    result[wire_name] = content
+            elif value != default or (value and not origin):
+                # Nobody set it. A default is sent only in a new model and, as with Go's omitempty, if it is not zero.
+                result[wire_name] = to_wire(value)
+        except EncodeError as error:
+            error.within(wire_name)
+            raise
+    if layout.quantities and isinstance(stored, dict):
+        for wire_name in result.keys() & layout.quantities:
+            result[wire_name] = with_stored_numbers(result[wire_name], stored.get(wire_name))
     return result
 
 

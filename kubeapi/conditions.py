@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal, Protocol, TypeVar, cast
 
 from trimtab.kubeapi.model import Model
 
@@ -16,12 +16,29 @@ class Condition(Model):
     last_transition_time: datetime | None = None
 
 
-def find_condition(conditions: Iterable[Condition], type: str) -> Condition | None:
-    return next((condition for condition in conditions if condition.type == type), None)
+class _ConditionLike(Protocol):
+    """A `Condition`, or another project's variant of it, as `trimtab models` writes them."""
+
+    @property
+    def type(self) -> str | None: ...
+
+    @property
+    def status(self) -> str | None: ...
+
+
+ConditionT = TypeVar("ConditionT", bound=_ConditionLike)
+
+
+def find_condition(conditions: Iterable[ConditionT], type: str) -> ConditionT | None:
+    """The condition of this type, or None."""
+    for condition in conditions:
+        if condition.type == type:
+            return condition
+    return None
 
 
 def set_condition(
-    conditions: list[Condition],
+    conditions: list[ConditionT],
     type: str,
     status: bool | None,
     *,
@@ -32,23 +49,43 @@ def set_condition(
 ) -> bool:
     """Edit the condition in place, or append it, and say whether that changed anything. `None` is `Unknown`.
 
-    `lastTransitionTime` moves only when `status` does.
+    `lastTransitionTime` moves only when `status` does, to `now`, which by default is the present. In a list of another
+    class than `Condition`, only the fields that the class declares are set.
     """
-    text: Literal["True", "False", "Unknown"] = "Unknown" if status is None else "True" if status else "False"
+    text = "Unknown" if status is None else "True" if status else "False"
+    wanted: dict[str, Any] = {
+        "status": text,
+        "reason": reason,
+        "message": message,
+        "observed_generation": observed_generation,
+    }
     condition = find_condition(conditions, type)
-    before = condition.replace() if condition else None
+    if condition is None or condition.status != text or not getattr(condition, "last_transition_time", True):
+        wanted["last_transition_time"] = (now or datetime.now(UTC)).replace(microsecond=0)
     if condition is None:
-        conditions.append(condition := Condition(type=type, status=text))
-    if condition.status != text or condition.last_transition_time is None:
-        condition.last_transition_time = (now or datetime.now(UTC)).replace(microsecond=0)
-    condition.status = text
-    condition.reason = reason
-    condition.message = message
-    condition.observed_generation = observed_generation
-    return condition != before
+        conditions.append(_new_condition(conditions, {"type": type, **wanted}))
+        return True
+    for name, value in wanted.items():
+        if (held := getattr(condition, name, value)) != value and not (held is None and value == ""):
+            break
+    else:
+        return False
+    for name, value in wanted.items():
+        if hasattr(condition, name):
+            setattr(condition, name, value)
+    return True
 
 
-def remove_condition(conditions: list[Condition], type: str) -> bool:
+def _new_condition(siblings: list[ConditionT], values: dict[str, Any]) -> ConditionT:
+    """A list knows the class of its items only by those that it has."""
+    cls: Any = siblings[0].__class__ if siblings else Condition
+    try:
+        return cast(ConditionT, cls(**{name: values[name] for name in cls.__struct_fields__ if name in values}))
+    except TypeError:  # it requires a field of its own
+        return cast(ConditionT, Condition(**values))
+
+
+def remove_condition(conditions: list[ConditionT], type: str) -> bool:
     """Remove the condition, and say whether it was there."""
     count = len(conditions)
     conditions[:] = [condition for condition in conditions if condition.type != type]

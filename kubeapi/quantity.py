@@ -4,9 +4,15 @@ import functools
 import math
 import re
 from fractions import Fraction
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 MAX_LENGTH = 128
+
+QUANTITY_TEXT = "trimtab.quantity"
+QuantityText = Annotated[str, Meta(extra={QUANTITY_TEXT: True})]
+"""A quantity in a built-in model. It reads as text, also where a custom resource stores `cpu: 1` as a number."""
 
 _NANO = 10**9
 _TOO_LARGE = 10 ** (MAX_LENGTH - 1)

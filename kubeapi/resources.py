@@ -1,5 +1,6 @@
 """Top-level API objects, and the `@resource` decorator that ties a class to its kind."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from msgspec import field
 from trimtab.kubeapi.markers import Rule
 from trimtab.kubeapi.meta import ObjectMeta
 from trimtab.kubeapi.model import Model
+from trimtab.kubeapi.redaction import is_secret, secret_repr
 
 
 class Resource(Model):
@@ -22,8 +24,7 @@ class Unstructured(dict[str, Any]):
     """A top-level object as a plain mapping, for kinds that have no model. Subclass it under `@resource`."""
 
     def __repr__(self) -> str:
-        is_secret = (self.get("apiVersion"), self.get("kind")) == ("v1", "Secret")
-        return _secret_repr(self) if is_secret else super().__repr__()
+        return secret_repr(key_of(self)) if is_secret(self) else super().__repr__()
 
 
 Object = Resource | Unstructured
@@ -81,6 +82,8 @@ class Kind:
     deprecated: bool | str = False
     rules: tuple[Rule, ...] = ()
     selectable: tuple[str, ...] = ()
+    max_values: int | None = None
+    is_plural_guessed: bool = dataclasses.field(default=False, compare=False)
 
     @property
     def group(self) -> str:
@@ -113,11 +116,13 @@ def resource(
     deprecated: bool | str = False,
     rules: Sequence[Rule] = (),
     selectable: Sequence[str] = (),
+    max_values: int | None = None,
 ) -> Callable[[type[ObjectT]], type[ObjectT]]:
     """Tie a `Resource` or `Unstructured` class to a kind. Kind and plural follow from the class name unless given.
 
-    `external=True` says that another project defines the CRD, so the model may be partial. The other options go into
-    the generated CRD, and by default add nothing to it:
+    `external=True` says that another project defines the CRD, so the model may be partial. With `max_values`, an
+    object that has more mappings, lists and scalars does not fit a `Resource`, which is found before any memory goes
+    into models; by default there is no limit. The other options go into the generated CRD, and by default add nothing:
 
     - `storage=True` marks the version in which a kind is stored. Without one it is the highest, so v2 before v1.
     - `columns`, `short_names` and `categories` are for `kubectl get`, and `scale` is for `kubectl scale`.
@@ -159,18 +164,16 @@ def resource(
             deprecated=deprecated,
             rules=tuple(rules),
             selectable=tuple(selectable),
+            max_values=max_values,
+            is_plural_guessed=not plural,
         )
         type.__setattr__(cls, "__kind__", declared)
         if declared.is_secret:
-            type.__setattr__(cls, "__repr__", _secret_repr)
+            type.__setattr__(cls, "__repr__", lambda secret: secret_repr(key_of(secret)))
             type.__setattr__(cls, "__rich_repr__", lambda secret: [str(key_of(secret))])
         return cls
 
     return decorate
-
-
-def _secret_repr(secret: Object) -> str:
-    return f"<Secret {key_of(secret)}, content hidden>"
 
 
 def plural_of(kind: str) -> str:

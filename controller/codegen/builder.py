@@ -26,7 +26,7 @@ _WELL_KNOWN = {
     _META + "MicroTime": defs.STR,  # the server wants exactly six decimals, which a datetime drops when they are zero
     _META + "ObjectMeta": defs.OBJECT_META,
     _META + "OwnerReference": Imported("trimtab.kubeapi", "OwnerReference"),
-    "io.k8s.apimachinery.pkg.api.resource.Quantity": defs.STR,
+    "io.k8s.apimachinery.pkg.api.resource.Quantity": Imported("trimtab.kubeapi.quantity", "QuantityText"),
     "io.k8s.apimachinery.pkg.runtime.RawExtension": defs.ANY,
 }
 _SCALARS = {"boolean": defs.BOOL, "integer": defs.INT, "number": defs.NUMBER, "string": defs.STR}

@@ -7,7 +7,7 @@ A schema cannot refer to itself, so where a model recurs the server keeps the ob
 
 import re
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from inspect import cleandoc
 from typing import Any, NamedTuple
@@ -18,8 +18,10 @@ from msgspec import inspect
 from trimtab.controller.manifests.annotations import MARKERS, attribute_docstrings, with_markers_in_meta
 from trimtab.kubeapi import Condition, ConfigError, Model, Quantity, Resource, quantity
 from trimtab.kubeapi.codec import Json, to_wire
+from trimtab.kubeapi.layout import FIELD_TYPES, decode_custom, is_quantity_text, unreadable_field
 from trimtab.kubeapi.markers import Format, ListMap, ListType, MapType, Marker, Rule
 from trimtab.kubeapi.resources import kind_of
+from trimtab.kubeapi.spellings import GO_DURATION, readable
 
 PRESERVE_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 INT_OR_STRING = "x-kubernetes-int-or-string"
@@ -37,7 +39,6 @@ _STRING_FORMATS: dict[type, str] = {
 }
 # Look-arounds, back-references and \Z, where no backslash escapes them.
 _NOT_IN_GO = re.compile(r"(?<!\\)(\\\\)*(\(\?(<?[=!]|P=)|\\[1-9Z])")
-_SUPPORTED = "str, int, float, bool, bytes, datetime, Quantity, Literal, Enum, a Model, list, dict[str, ...] or Any"
 
 
 class _Place(NamedTuple):
@@ -52,7 +53,9 @@ class _Place(NamedTuple):
 
 def schema_for(model: type[Resource]) -> Json:
     """The `openAPIV3Schema` of a kind. It raises ConfigError for a field that a CRD cannot describe."""
-    schema = _object(typing.cast(inspect.StructType, _inspect(model, _Place((model,), ""))), ())
+    if problem := unreadable_field(model):
+        raise ConfigError(f"no CRD can be made from {problem}")
+    schema = _object(typing.cast(inspect.StructType, inspect.type_info(model)), ())
     properties = schema["properties"]
     properties["metadata"] = {"type": "object"}  # the server's own business
     if "status" in schema.get("required", ()):
@@ -65,36 +68,13 @@ def schema_for(model: type[Resource]) -> Json:
     return schema
 
 
-def _inspect(annotation: Any, place: _Place, seen: frozenset[type] = frozenset()) -> inspect.Type:
-    try:
-        return inspect.type_info(annotation)
-    except NameError as error:
-        name = getattr(annotation, "__name__", place.models[-1].__name__)
-        raise ConfigError(f"no CRD can be made from {name}: {error}. Define it at the top of its module") from None
-    except TypeError as error:
-        # msgspec does not say which field it means.
-        for model in set(_models_in(annotation)) - seen:
-            for field in msgspec.structs.fields(model):
-                _inspect(field.type, _Place((model,), field.name), seen | {model})
-        if any(model in seen for model in _models_in(annotation)):
-            return inspect.AnyType()  # a recursive field fails for the sake of another
-        raise place.error(f"{error}. Use {_SUPPORTED}") from None
-
-
-def _models_in(annotation: Any) -> Iterator[type[Model]]:
-    if isinstance(annotation, type) and issubclass(annotation, Model):
-        yield annotation
-    for argument in typing.get_args(annotation):
-        yield from _models_in(argument)
-
-
 def _schema(info: inspect.Type, place: _Place) -> Json:
     match info:
         case inspect.Metadata():
             extra = dict(info.extra_json_schema or {})
             if examples := extra.pop("examples", None):
                 extra["example"] = to_wire(examples[0])
-            schema = _schema(info.type, place)
+            schema = _int_or_string() if is_quantity_text(info) else _schema(info.type, place)
             for marker in (info.extra or {}).get(MARKERS, ()):
                 schema = _marked(schema, marker, info.type, place)
             return _given(**schema | extra)
@@ -182,6 +162,9 @@ def _scalar(info: inspect.Type, place: _Place) -> Json:
             if _NOT_IN_GO.search(info.pattern or ""):
                 raise place.error(r"Go's patterns have no look-around, back-reference or \Z. Write the pattern without")
             return _given(type="string", minLength=info.min_length, maxLength=info.max_length, pattern=info.pattern)
+        case inspect.TimeDeltaType():
+            # The format makes it a duration in CEL. Alone it would also let in "3 days", which Go cannot read.
+            return {"type": "string", "format": "duration", "pattern": GO_DURATION}
         case inspect.LiteralType():
             return _choice(info.values, place)
         case inspect.EnumType():
@@ -191,7 +174,7 @@ def _scalar(info: inspect.Type, place: _Place) -> Json:
     if string_format := _STRING_FORMATS.get(type(info)):
         return {"type": "string", "format": string_format}
     name = info.cls.__name__ if hasattr(info, "cls") else type(info).__name__.removesuffix("Type").lower()
-    raise place.error(f"the type {name} has no schema. Use {_SUPPORTED}")
+    raise place.error(f"the type {name} has no schema. Use {FIELD_TYPES}")
 
 
 def _given(**keywords: Any) -> Json:
@@ -291,7 +274,7 @@ def _object(info: inspect.StructType, outer_models: tuple[type, ...]) -> Json:
     for field in info.fields:
         annotation, place = annotations[field.name], _Place((*outer_models, info.cls), field.name)
         if (marked := with_markers_in_meta(annotation)) != annotation:
-            field.type = _inspect(marked, place)
+            field.type = inspect.type_info(marked)
         described = _given(description=docstrings.get(field.name))
         properties[field.encode_name] = _property(field, annotation, place) | described
     required = [field.encode_name for field in info.fields if field.required]
@@ -311,7 +294,7 @@ def _property(field: inspect.Field, annotation: Any, place: _Place) -> Json:
     if default in (None, "", [], {}) and not (default == {} and has_inner_defaults):
         return schema
     try:
-        msgspec.convert(default, annotation, dec_hook=lambda cls, value: cls(value))
+        msgspec.convert(readable(default, field.type), annotation, dec_hook=decode_custom)
     except msgspec.ValidationError as error:
         raise place.error(f"its default does not fit its type ({error}). Correct the default") from None
     return schema | {"default": default}

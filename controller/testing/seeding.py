@@ -87,19 +87,40 @@ async def apply_manifests(client: Client, manifests: Sequence[Json]) -> list[Jso
 
 
 async def _apply_with_status(client: Client, manifest: Json) -> Json:
-    body = _as_new(manifest)
+    status = {"status": manifest["status"]} if manifest.get("status") else {}
+    body = _as_new(manifest) | status
     try:
-        try:
-            stored = await client.create(body)
-        except NotFound:
-            namespace = key_of(body).namespace or client.namespace
+        stored = await _store(client, body)
+    except NotFound:
+        namespace = key_of(body).namespace or client.namespace
+        with contextlib.suppress(AlreadyExists):
             await client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
-            stored = await client.create(body)
-    except AlreadyExists:
-        stored = await client.apply(body)
-    if manifest.get("status"):
-        stored = await client.patch(stored, {"status": manifest["status"]}, status=True)
+        stored = await _store(client, body)
+    if status and await _has_status_subresource(client, stored):
+        namespace, name = key_of(stored)
+        identity = {"apiVersion": body["apiVersion"], "kind": body["kind"]}
+        metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
+        stored = await client.apply({**identity, "metadata": metadata, **status}, status=True)
     return stored
+
+
+async def _store(client: Client, body: Json) -> Json:
+    """By an apply where that can be, since what a create wrote would stay when a later manifest leaves it out."""
+    if key_of(body).name:
+        try:
+            return await client.apply(body)
+        except ApiError as error:
+            if "duplicate entries" not in error.message:  # such as two variables of one name, which a Pod may have
+                raise
+    return await client.create(body)
+
+
+async def _has_status_subresource(client: Client, stored: Json) -> bool:
+    try:
+        await client.subresource(stored, "status")
+    except NotFound:
+        return False
+    return True
 
 
 def _as_new(manifest: Json) -> Json:

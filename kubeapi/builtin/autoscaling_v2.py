@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 
 from trimtab.kubeapi import LabelSelector, Model, Resource, field, resource
+from trimtab.kubeapi.quantity import QuantityText
 
 
 class HPAScalingPolicy(Model):
@@ -17,7 +18,7 @@ class HPAScalingRules(Model):
     policies: list[HPAScalingPolicy] = []
     select_policy: str | None = None
     stabilization_window_seconds: int | None = None
-    tolerance: str | None = None
+    tolerance: QuantityText | None = None
 
 
 class HorizontalPodAutoscalerBehavior(Model):
@@ -27,9 +28,9 @@ class HorizontalPodAutoscalerBehavior(Model):
 
 class MetricTarget(Model):
     average_utilization: int | None = None
-    average_value: str | None = None
+    average_value: QuantityText | None = None
     type: str
-    value: str | None = None
+    value: QuantityText | None = None
 
 
 class ContainerResourceMetricSource(Model):
@@ -97,8 +98,8 @@ class HorizontalPodAutoscalerCondition(Model):
 
 class MetricValueStatus(Model):
     average_utilization: int | None = None
-    average_value: str | None = None
-    value: str | None = None
+    average_value: QuantityText | None = None
+    value: QuantityText | None = None
 
 
 class ContainerResourceMetricStatus(Model):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 
 from trimtab.kubeapi import Condition, LabelSelector, Model, ObjectMeta, Resource, field, resource
+from trimtab.kubeapi.quantity import QuantityText
 
 
 class ObjectReference(Model):
@@ -95,11 +96,11 @@ class Event(Resource):
 
 
 class LimitRangeItem(Model):
-    default: dict[str, str] = {}
-    default_request: dict[str, str] = {}
-    max: dict[str, str] = {}
-    max_limit_request_ratio: dict[str, str] = {}
-    min: dict[str, str] = {}
+    default: dict[str, QuantityText] = {}
+    default_request: dict[str, QuantityText] = {}
+    max: dict[str, QuantityText] = {}
+    max_limit_request_ratio: dict[str, QuantityText] = {}
+    min: dict[str, QuantityText] = {}
     type: str
 
 
@@ -237,8 +238,8 @@ class AttachedVolume(Model):
 
 class NodeStatus(Model):
     addresses: list[NodeAddress] = []
-    allocatable: dict[str, str] = {}
-    capacity: dict[str, str] = {}
+    allocatable: dict[str, QuantityText] = {}
+    capacity: dict[str, QuantityText] = {}
     conditions: list[NodeCondition] = []
     config: NodeConfigStatus | None = None
     daemon_endpoints: NodeDaemonEndpoints | None = None
@@ -462,7 +463,7 @@ class PersistentVolumeSpec(Model):
     aws_elastic_block_store: AWSElasticBlockStoreVolumeSource | None = None
     azure_disk: AzureDiskVolumeSource | None = None
     azure_file: AzureFilePersistentVolumeSource | None = None
-    capacity: dict[str, str] = {}
+    capacity: dict[str, QuantityText] = {}
     cephfs: CephFSPersistentVolumeSource | None = None
     cinder: CinderPersistentVolumeSource | None = None
     claim_ref: ObjectReference | None = None
@@ -518,8 +519,8 @@ class TypedObjectReference(Model):
 
 
 class VolumeResourceRequirements(Model):
-    limits: dict[str, str] = {}
-    requests: dict[str, str] = {}
+    limits: dict[str, QuantityText] = {}
+    requests: dict[str, QuantityText] = {}
 
 
 class PersistentVolumeClaimSpec(Model):
@@ -551,8 +552,8 @@ class ModifyVolumeStatus(Model):
 class PersistentVolumeClaimStatus(Model):
     access_modes: list[str] = []
     allocated_resource_statuses: dict[str, str] = {}
-    allocated_resources: dict[str, str] = {}
-    capacity: dict[str, str] = {}
+    allocated_resources: dict[str, QuantityText] = {}
+    capacity: dict[str, QuantityText] = {}
     conditions: list[PersistentVolumeClaimCondition] = []
     current_volume_attributes_class_name: str | None = None
     modify_volume_status: ModifyVolumeStatus | None = None
@@ -625,7 +626,7 @@ class FileKeySelector(Model):
 
 class ResourceFieldSelector(Model):
     container_name: str | None = None
-    divisor: str | None = None
+    divisor: QuantityText | None = None
     resource: str | None = None
 
 
@@ -742,8 +743,8 @@ class ResourceClaim(Model):
 
 class ResourceRequirements(Model):
     claims: list[ResourceClaim] = []
-    limits: dict[str, str] = {}
-    requests: dict[str, str] = {}
+    limits: dict[str, QuantityText] = {}
+    requests: dict[str, QuantityText] = {}
 
 
 class ContainerRestartRuleOnExitCodes(Model):
@@ -1007,7 +1008,7 @@ class DownwardAPIVolumeSource(Model):
 
 class EmptyDirVolumeSource(Model):
     medium: str | None = None
-    size_limit: str | None = None
+    size_limit: QuantityText | None = None
 
 
 class PersistentVolumeClaimTemplate(Model):
@@ -1210,7 +1211,7 @@ class PodSpec(Model):
     node_name: str | None = None
     node_selector: dict[str, str] = {}
     os: PodOS | None = None
-    overhead: dict[str, str] = {}
+    overhead: dict[str, QuantityText] = {}
     preemption_policy: str | None = None
     priority: int | None = None
     priority_class_name: str | None = None
@@ -1296,7 +1297,7 @@ class VolumeMountStatus(Model):
 
 
 class ContainerStatus(Model):
-    allocated_resources: dict[str, str] = {}
+    allocated_resources: dict[str, QuantityText] = {}
     allocated_resources_status: list[ResourceStatus] = []
     container_id: str | None = field(default=None, name="containerID")
     image: str | None = None
@@ -1415,14 +1416,14 @@ class ScopeSelector(Model):
 
 
 class ResourceQuotaSpec(Model):
-    hard: dict[str, str] = {}
+    hard: dict[str, QuantityText] = {}
     scope_selector: ScopeSelector | None = None
     scopes: list[str] = []
 
 
 class ResourceQuotaStatus(Model):
-    hard: dict[str, str] = {}
-    used: dict[str, str] = {}
+    hard: dict[str, QuantityText] = {}
+    used: dict[str, QuantityText] = {}
 
 
 @resource("v1", external=True)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from trimtab.kubeapi import LabelSelector, Model, Resource, field, resource
 from trimtab.kubeapi.builtin.core_v1 import PersistentVolumeSpec, TopologySelectorTerm
+from trimtab.kubeapi.quantity import QuantityText
 
 
 class TokenRequest(Model):
@@ -52,8 +53,8 @@ class CSINode(Resource):
 
 @resource("storage.k8s.io/v1", external=True)
 class CSIStorageCapacity(Resource):
-    capacity: str | None = None
-    maximum_volume_size: str | None = None
+    capacity: QuantityText | None = None
+    maximum_volume_size: QuantityText | None = None
     node_topology: LabelSelector | None = None
     storage_class_name: str | None = None
 

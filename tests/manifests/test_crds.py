@@ -5,7 +5,7 @@ import json
 import ssl
 import time
 import uuid
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal
 
 import pytest
@@ -110,7 +110,7 @@ def axle(version, **options):
 class Foreign(Resource):
     spec: GearSpec
     status: GearStatus = field(default_factory=GearStatus)
-    unsupported: timedelta | None = None
+    unsupported: tuple[int, str] | None = None
 
 
 @resource(f"{GROUP}/v1")
@@ -316,10 +316,9 @@ class Plain:
 @pytest.mark.parametrize(
     ("annotation", "default", "problem"),
     [
-        (timedelta, None, "the type timedelta has no schema"),
-        (list[complex], None, "the type complex has no schema"),
+        (list[complex], None, "a model cannot hold a complex"),
         (tuple[int, str], None, "the type tuple has no schema"),
-        (Plain, None, "the type Plain has no schema"),
+        (Plain, None, "derive it from Model"),
         (dict[int, str], None, "the keys of a map are strings"),
         (str | list[str], None, "the only unions"),
         (Tree | Retry, None, "Struct types must be tagged"),
