@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from trimtab.controller.lazy_exports import lazy_exports
-
 if TYPE_CHECKING:
     from trimtab.controller.context import Cluster, Context
     from trimtab.controller.declarations import Grant, Watch
@@ -27,9 +25,11 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:  # the command line lives in this package, and must load without the runtime
-    __getattr__ = lazy_exports(
+    import lazy_loader
+
+    __getattr__, __dir__, _ = lazy_loader.attach(
         __name__,
-        {
+        submod_attrs={
             "context": ("Cluster", "Context"),
             "declarations": ("Grant", "Watch"),
             "leader_election": ("LeaderElection", "LeadershipLost"),

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from trimtab.controller.lazy_exports import lazy_exports
-
 if TYPE_CHECKING:
     from trimtab.controller.testing.control_plane import ControlPlane
     from trimtab.controller.testing.convergence import check_convergence
@@ -13,9 +11,11 @@ if TYPE_CHECKING:
 __all__ = ["ControlPlane", "Environment", "FaultProxy", "check_convergence"]
 
 if not TYPE_CHECKING:  # pytest loads the plug-in in this package for every project
-    __getattr__ = lazy_exports(
+    import lazy_loader
+
+    __getattr__, __dir__, _ = lazy_loader.attach(
         __name__,
-        {
+        submod_attrs={
             "control_plane": ("ControlPlane",),
             "convergence": ("check_convergence",),
             "environment": ("Environment",),
