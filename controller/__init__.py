@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from trimtab.controller.context import Cluster, Context
     from trimtab.controller.declarations import Grant, Watch
-    from trimtab.controller.leader_election import LeaderElection, LeadershipLost
+    from trimtab.controller.leader_election import LeaderElection
+    from trimtab.controller.leadership import LeadershipLost
+    from trimtab.controller.limiters import Backoff
     from trimtab.controller.manager import Manager
     from trimtab.controller.outcomes import Blocked, CacheUnavailable, Requeue
     from trimtab.controller.reconciler import Reconciler
 
 __all__ = [
+    "Backoff",
     "Blocked",
     "CacheUnavailable",
     "Cluster",
@@ -32,7 +35,9 @@ if not TYPE_CHECKING:  # the command line lives in this package, and must load w
         submod_attrs={
             "context": ("Cluster", "Context"),
             "declarations": ("Grant", "Watch"),
-            "leader_election": ("LeaderElection", "LeadershipLost"),
+            "leader_election": ("LeaderElection",),
+            "leadership": ("LeadershipLost",),
+            "limiters": ("Backoff",),
             "manager": ("Manager",),
             "outcomes": ("Blocked", "CacheUnavailable", "Requeue"),
             "reconciler": ("Reconciler",),

@@ -10,12 +10,17 @@ import msgspec
 from trimtab.controller.outcomes import Blocked
 from trimtab.controller.reading import require_readable
 from trimtab.controller.run import Run
-from trimtab.controller.run_client import RunClient
+from trimtab.controller.run_link import depend_on
 from trimtab.controller.sources import Sources
 from trimtab.informers.indexes import controller_of
+from trimtab.informers.store import Store
+from trimtab.kubeapi.chain import PATCH_TYPES
+from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.codec import decode
+from trimtab.kubeapi.connection import Connection
 from trimtab.kubeapi.errors import Conflict, Invalid, NotFound
 from trimtab.kubeapi.patches import apply_merge_patch
+from trimtab.kubeapi.refusals import Meaning, meaning_of
 from trimtab.kubeapi.resources import Key, Kind, Object
 from trimtab.kubeapi.stored import Projection, Stored
 
@@ -32,13 +37,19 @@ class _Applied(NamedTuple):
     effect: bytes
     uid: str
     version: str
+    key: Key
+    stores: tuple[Store, ...]  # those that may hold it
+
+
+def still_cached(applied: dict[Any, _Applied]) -> dict[Any, _Applied]:
+    return {target: last for target, last in applied.items() if any(store.get(*last.key) for store in last.stores)}
 
 
 class Applier:
     def __init__(
-        self, run: Run, sources: Sources, client: RunClient, kind: Kind, model: type[Object], body: Json
+        self, run: Run, sources: Sources, connection: Connection, kind: Kind, model: type[Object], body: Json
     ) -> None:
-        self._run, self._sources, self._client = run, sources, client
+        self._run, self._sources, self._connection = run, sources, connection
         self._kind, self._model, self._body = kind, model, _without_string_data(body) if kind.is_secret else body
         self._key = Key(body["metadata"].get("namespace", ""), body["metadata"]["name"])
         self._target = (id(sources), kind.group, kind.name, self._key)
@@ -63,7 +74,7 @@ class Applier:
         try:
             return await self._send({"uid": existing.uid})
         except Invalid as error:
-            if "metadata.uid" not in error.message:
+            if meaning_of(error) is not Meaning.OTHER_UID:
                 raise
             raise Conflict(f"{self._kind.name} {self._key} has been replaced since it was cached") from None
 
@@ -80,7 +91,7 @@ class Applier:
         return None
 
     async def _live(self) -> Stored:
-        connection = self._sources.cache.connection
+        connection = self._connection
         resource = await connection.discovery.resolve(self._kind.api_version, self._kind.name)
         try:
             return await connection.get(resource, self._key, Projection(managed_fields=True))
@@ -115,7 +126,7 @@ class Applier:
     async def _release(self, existing: Stored, uid: str) -> None:
         """The server allows one controller, so the present one's reference goes first."""
         kept = [owner for owner in _content(existing)["metadata"]["ownerReferences"] if owner["uid"] != uid]
-        await self._client.patch(
+        await Client(self._connection).patch(
             self._body, {"metadata": {"ownerReferences": kept, "resourceVersion": existing.version}}
         )
         self._last = None
@@ -131,15 +142,18 @@ class Applier:
 
     async def _send(self, precondition: Json) -> Object:
         body = {**self._body, "metadata": {**self._body["metadata"], **precondition}}
-        result = await self._client.apply_as(self._model, body)
+        write = await self._connection.prepare("apply", body)
+        write.model = self._model  # so that what this model can see wakes the run
+        result = (await self._connection.send(write, "PATCH", body, PATCH_TYPES["apply"])).stored()
+        stores = tuple(informer.store for _, informer in self._sources.for_write(self._kind, self._key.namespace))
         self._run.applied[self._target] = _Applied(
-            self._sent, self._effect(_content(result)), result.uid, result.version
+            self._sent, self._effect(_content(result)), result.uid, result.version, self._key, stores
         )
         return result.decode(self._model)
 
     def _depend(self) -> None:
         for source, informer in self._sources.for_write(self._kind, self._key.namespace):
-            self._client.depend_on(self._key, self._model, source, informer)
+            depend_on(self._run, self._sources, self._key, self._model, source, informer)
 
 
 def _content(stored: Stored) -> Json:

@@ -1,10 +1,10 @@
 """`Context`, a reconciler's way to the cluster during one run."""
 
 import builtins
-from collections.abc import Callable
-from datetime import UTC, datetime
+import functools
+from datetime import datetime
 from enum import Enum
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from structlog.typing import FilteringBoundLogger
 
@@ -12,33 +12,59 @@ from trimtab.controller import reading
 from trimtab.controller.applying import Applier
 from trimtab.controller.events import EventRecorder, Subject
 from trimtab.controller.outcomes import CacheMiss
+from trimtab.controller.remote import Remote, RemoteClusters
 from trimtab.controller.run import Run
-from trimtab.controller.run_client import RunClient
+from trimtab.controller.run_link import RunLink
+from trimtab.controller.shared import Shared
 from trimtab.controller.sources import Sources
-from trimtab.kubeapi.client import ALL_NAMESPACES, Client, Manifest, ManifestT, Propagation, model_of
+from trimtab.kubeapi.client import ALL_NAMESPACES, Client, ManifestT, Propagation
 from trimtab.kubeapi.codec import to_manifest
+from trimtab.kubeapi.connection import Connection, model_of
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Key, Kind, Object, ObjectT, Resource, key_of, kind_of
-from trimtab.kubeapi.selectors import Selector, SelectorLike
+from trimtab.kubeapi.selectors import EVERYTHING, SelectorLike, selector_to_list
+from trimtab.kubeapi.writes import Manifest
 
 
 class _Default(Enum):
     THIS_OBJECT = "the reconciled object"
 
 
+class Surroundings(NamedTuple):
+    """What is the same for all the runs of one controller."""
+
+    own_kind: Kind
+    sources: Sources
+    remotes: RemoteClusters
+    events: EventRecorder | None
+    shared: Shared
+
+
 class Cluster:
-    """Cached reads and tracked writes in one cluster. A namespace that is not given is the reconciled object's."""
+    """Cached reads and tracked writes in one cluster. A namespace that is not given is the reconciled object's.
 
-    def __init__(self, run: Run, sources: Sources, own_kind: Kind) -> None:
+    Once its run has ended, whatever reads or writes through it raises RuntimeError.
+    """
+
+    def __init__(self, run: Run, surroundings: Surroundings, remote: Remote | None = None) -> None:
         self._run = run
-        self._sources = sources
-        self._own_kind = own_kind
-        self._client = RunClient(run, sources)
+        self._surroundings = surroundings
+        self._remote = remote
+        self._sources = remote.sources if remote else surroundings.sources
+        self._own_kind = surroundings.own_kind
 
-    @property
+    @functools.cached_property
+    def _connection(self) -> Connection:
+        run, name = self._run, self._run.record.controller
+        link = RunLink(run, self._sources, self._surroundings.shared.pacer)
+        return self._sources.cache.connection.branch(
+            link, lane=name, field_manager=name, namespace=run.stored.namespace
+        )
+
+    @functools.cached_property
     def api(self) -> Client:
         """The uncached client. Its reads wake nobody, and declarations do not restrict it, but RBAC does."""
-        return self._client
+        return Client(self._connection)
 
     async def get(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT:
         """Raises NotFound. If that is not caught, the object is blocked until what it asked for appears."""
@@ -51,6 +77,7 @@ class Cluster:
         return found
 
     async def find(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT | None:
+        self._run.require_live()
         if namespace is ALL_NAMESPACES:
             raise ValueError("an object is read by name from one namespace: use ctx.list to look in all")
         return await reading.find(
@@ -62,18 +89,21 @@ class Cluster:
         model: type[ObjectT],
         *,
         namespace: str | None = None,
-        labels: SelectorLike | None = None,
+        labels: SelectorLike | None = EVERYTHING,
         index: tuple[str, str] | None = None,
         owned: bool = False,
         skip_invalid: bool = False,
     ) -> builtins.list[ObjectT]:
         """Sorted by name. `index` is a name and a value; `owned` keeps what the reconciled object controls.
 
+        Without `labels` it lists all; `labels=None` is an absent selector, which matches nothing.
         An object that does not fit the model raises DecodeError, unless `skip_invalid` is set.
         """
+        self._run.require_live()
         everywhere = namespace is ALL_NAMESPACES or (owned and namespace is None and not self._run.stored.namespace)
         scope = "" if everywhere else self._namespace(kind_of(model), namespace)
-        selector = Selector.of(labels)
+        if (selector := selector_to_list(labels)) is None:
+            return []
         return await reading.select(self._run, self._sources, model, scope, selector, index, owned, skip_invalid)
 
     async def update(self, obj: ManifestT, *, dry_run: bool = False) -> ManifestT:
@@ -81,8 +111,8 @@ class Cluster:
 
         Edits to the status stay pending. A dry run leaves `obj` alone and returns what the server would store.
         """
-        self._require(obj, "patch")
-        return await self._client.update(obj, dry_run=dry_run)
+        await self._require(obj, "patch")
+        return await self.api.update(obj, dry_run=dry_run)
 
     async def apply(
         self, obj: ManifestT, *, owner: Object | _Default | None = _Default.THIS_OBJECT, adopt: bool = False
@@ -91,22 +121,24 @@ class Cluster:
 
         It raises Blocked if the object exists and is someone else's, unless `adopt` is set.
         """
-        kind = self._require(obj, "create", "patch")
+        kind = await self._require(obj, "create", "patch")
         body, owner_uid = self._new_manifest(obj, kind, owner)
         if not body["metadata"].get("name"):
             raise ValueError(f"a {kind.name} needs metadata.name to be applied; with generateName, use ctx.create")
-        applier = Applier(self._run, self._sources, self._client, kind, model_of(obj), body)
+        applier = Applier(self._run, self._sources, self._connection, kind, model_of(obj), body)
         return cast(ManifestT, await applier.apply(owner_uid, adopt))
 
     async def create(self, obj: ManifestT, *, owner: Object | _Default | None = _Default.THIS_OBJECT) -> ManifestT:
-        kind = self._require(obj, "create")
+        kind = await self._require(obj, "create")
         body, _ = self._new_manifest(obj, kind, owner)
-        return cast(ManifestT, (await self._client.create_as(model_of(obj), body)).decode(model_of(obj)))
+        write = await self._connection.prepare("create", body)
+        write.model = model_of(obj)
+        return cast(ManifestT, (await self._connection.send(write, "POST", body)).stored().decode(write.model))
 
     async def delete(self, obj: Manifest, *, propagation: Propagation = "Background") -> bool:
         """Delete this very object, and no later one of its name. False if it is gone already."""
-        self._require(obj, "delete")
-        return await self._client.delete(obj, propagation=propagation)
+        await self._require(obj, "delete")
+        return await self.api.delete(obj, propagation=propagation)
 
     def _namespace(self, kind: Kind, namespace: str | None) -> str:
         if not kind.namespaced:
@@ -118,7 +150,8 @@ class Cluster:
             )
         return namespace
 
-    def _require(self, obj: Manifest, *verbs: str, subresource: str = "") -> Kind:
+    async def _require(self, obj: Manifest, *verbs: str, subresource: str = "") -> Kind:
+        self._run.require_live()
         access = self._sources.access
         kind = access.declared_kind(kind_of(obj))
         namespace = self._namespace(kind, key_of(obj).namespace)
@@ -131,6 +164,8 @@ class Cluster:
                     f"add {entry} to its {'remote_kinds' if self._sources.is_remote else 'writes'}, "
                     "or widen that entry's verbs or namespace"
                 )
+        if self._remote:
+            await self._remote.share.admit(self._run)  # before discovery, which can wait on that server too
         return kind
 
     def _new_manifest(
@@ -169,19 +204,19 @@ class Cluster:
 class Context(Cluster):
     """One run's access to the cluster. What is read through it wakes the reconciled object when it changes."""
 
-    def __init__(
-        self,
-        run: Run,
-        sources: Sources,
-        own_kind: Kind,
-        obj: Object,
-        events: EventRecorder | None,
-        connect: Callable[[Run, bytes, str | None], Sources],
-    ) -> None:
-        super().__init__(run, sources, own_kind)
+    def __init__(self, run: Run, surroundings: Surroundings, obj: Object) -> None:
+        super().__init__(run, surroundings)
         self._obj = obj
-        self._events = events
-        self._connect = connect
+
+    @property
+    def dry_run(self) -> bool:
+        """True under `--dry-run`. The cluster stores no write then, and the reconciler must skip its other effects."""
+        return self._surroundings.shared.dry_run
+
+    @property
+    def failures(self) -> int:
+        """How many runs for this object have failed in a row before this one. A restart begins at 0."""
+        return self._run.failures
 
     @property
     def log(self) -> FilteringBoundLogger:
@@ -191,31 +226,40 @@ class Context(Cluster):
     @property
     def memo(self) -> dict[str, Any]:
         """Kept in memory between this object's runs, and dropped with it. A restart loses it, so it is only a cache."""
-        state, uid = self._run.state, self._run.stored.uid
-        if state.memo is None or state.memo[0] != uid:
-            state.memo = (uid, {})
-        return state.memo[1]
+        state = self._run.state
+        if state.memo is None:
+            state.memo = {}
+        return state.memo
 
     def now(self) -> datetime:
         """In UTC and whole seconds, as Kubernetes stores times."""
-        return datetime.now(UTC).replace(microsecond=0)
+        return self._surroundings.shared.clock.now().replace(microsecond=0)
 
     def event(
         self, reason: str, message: str, *, type: Literal["Normal", "Warning"] = "Normal", on: Object | None = None
     ) -> None:
         """Emit an Event in the background, on the reconciled object or another. Repeats are counted, floods dropped."""
-        if self._events:
-            self._events.record(self._run.record.controller, self._subject(on), type, reason, message)
+        self._run.require_live()
+        if events := self._surroundings.events:
+            events.record(self._run.record.controller, self._subject(on), type, reason, message)
 
     async def save_status(self, obj: Object | None = None) -> bool:
         """Save the reconciled object's status now, or another object's. False if it had not changed."""
+        self._run.require_live()
         if obj is not None:
-            self._require(obj, "patch", subresource="status")
-        return await self._client.save_status(self._obj if obj is None else obj)
+            await self._require(obj, "patch", subresource="status")
+        return await self.api.update_status(self._obj if obj is None else obj)
 
     def cluster(self, kubeconfig: bytes, *, context: str | None = None) -> Cluster:
         """Another cluster, for the reconciler's `remote_kinds`. Its cache lives while some object's last run used it.
 
         The kubeconfig is not trusted: this raises ConfigError unless it has an https server and inline credentials.
         """
-        return Cluster(self._run, self._connect(self._run, kubeconfig, context), self._own_kind)
+        return Cluster(
+            self._run, self._surroundings, self._surroundings.remotes.connect(self._run, kubeconfig, context)
+        )
+
+
+def connection_of(cluster: Cluster) -> Connection:
+    """For the runtime's own writes in a run."""
+    return cluster._connection

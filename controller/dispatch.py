@@ -1,97 +1,58 @@
-"""One run, from the cached bytes to an outcome: finalizers, the author's code, its timeout, and the status save."""
+"""One run, from the cached bytes to a result: finalizers, the author's code, and the status save."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
-import anyio
-
 from trimtab.controller.access import has_status
-from trimtab.controller.context import Context
-from trimtab.controller.outcomes import Blocked, CacheMiss, CacheUnavailable, Requeue, seconds
+from trimtab.controller.context import Context, Surroundings, connection_of
+from trimtab.controller.guard import guarded
+from trimtab.controller.outcomes import Blocked, CacheMiss, Ignored, Requeue, Result, is_deliberate, reason_of, seconds
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.run import Run
-from trimtab.controller.run_client import RunClient, origin_metadata
+from trimtab.kubeapi.chain import PATCH_TYPES
 from trimtab.kubeapi.codec import decode, refresh
 from trimtab.kubeapi.errors import DecodeError, NotFound
+from trimtab.kubeapi.log import Log, describe
 from trimtab.kubeapi.resources import Object, Resource, Unstructured
-
-Result = Requeue | Exception | None
-
-
-class ReconcileTimeout(Exception):
-    pass
+from trimtab.kubeapi.status import save_status
+from trimtab.kubeapi.writes import conditional, origin_of, stored_like
 
 
 class Dispatch:
-    def __init__(
-        self, reconciler: Reconciler[Any], run: Run, model: type[Object], context_for: Callable[[Object], Context]
-    ) -> None:
-        self.finalizing = False
-        self.ignored = False
-        self._reconciler = reconciler
+    def __init__(self, reconciler: Reconciler[Any], model: type[Object], run: Run, surroundings: Surroundings) -> None:
+        self._reconciler, self._run = reconciler, run
         self._misfit: DecodeError | None = None
         try:
             self._obj: Object = run.stored.decode(model)
         except DecodeError as error:
             self._misfit, self._obj = error, decode(run.stored.raw, Unstructured)
-        self.ctx = context_for(self._obj)
-        self._client = cast(RunClient, self.ctx.api)
+        self._ctx = Context(run, surroundings, self._obj)
         self._finalizers, self._deleting, run.generation = _lifecycle(self._obj)
 
     async def __call__(self) -> Result:
-        """Never raises, unless it is cancelled."""
-        result = await self._guarded()
-        releasing = self.finalizing and result is None
-        try:
-            if not self.ignored and has_status(type(self._obj)):
-                await self._client.save_status(self._obj, last=not releasing)
-            if releasing:
-                stored = origin_metadata(self._obj).get("finalizers") or ()  # finalize may have updated the object
-                await self._set_finalizers([name for name in stored if not self._is_ours(name)])
-        except NotFound:
-            return result  # the object has gone, and its watch will say so
-        except Exception as error:
-            if isinstance(result, Exception) and not is_deliberate(result):
-                self.ctx.log.warning("The status was not saved", error=str(error))
-                return result
-            return error
-        return await self._guarded(self._reconciler.finalized) if releasing else result
+        result = await self._save(await self._guarded(self._call))
+        if self._run.is_finalizing:
+            return await self._guarded(self._finalized) if result is None else result
+        if isinstance(result, CacheMiss) or (isinstance(result, Blocked) and result.emit_event):
+            self._ctx.event(*reason_of(result), type="Warning")
+        return result
 
-    async def _guarded(self, hook: Callable[[Any, Context], Awaitable[None]] | None = None) -> Result:
-        timeout = seconds(self._reconciler.timeout)
-        try:
-            with anyio.CancelScope(deadline=asyncio.get_running_loop().time() + timeout):
-                try:
-                    result = await (hook(self._obj, self.ctx) if hook else self._call())
-                except (asyncio.CancelledError, BaseExceptionGroup) as error:
-                    interruption = error  # its traceback shows where the reconcile hung
-                    raise
-                if result is not None and not isinstance(result, Requeue):
-                    raise TypeError(f"a reconciler returns None or Requeue, not a {type(result).__name__}")
-                return result
-        except asyncio.CancelledError as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            return _caused_by(RuntimeError("the reconcile awaited something that was cancelled"), error)
-        except ExceptionGroup as group:
-            leaves = list(_leaves(group))
-            return leaves[0] if len(leaves) == 1 or all(map(is_deliberate, leaves)) else group
-        except Exception as error:
-            return error
-        return _caused_by(ReconcileTimeout(f"the reconcile did not end within {timeout:g} s"), interruption)
+    def _guarded(self, call: Callable[[], Coroutine[Any, Any, Result]]) -> Coroutine[Any, Any, Result]:
+        return guarded(self._run.job, seconds(self._reconciler.timeout), call)
 
-    async def _call(self) -> Requeue | None:
+    async def _call(self) -> Result:
         reconciler, obj = self._reconciler, self._obj
         if self._misfit:
-            return await reconciler.invalid(cast(Unstructured, obj), self._misfit, self.ctx)
+            return _checked(await reconciler.invalid(cast(Unstructured, obj), self._misfit, self._ctx))
         has_ours = any(map(self._is_ours, self._finalizers))
         if reconciler.ignores(obj) or (self._deleting and reconciler.finalizer and not has_ours):
-            self.ignored = True
-            return None
+            return Ignored.IGNORED
         if self._deleting and has_ours:
-            self.finalizing = True
-            return await reconciler.finalize(obj, self.ctx)
+            if self._ctx.dry_run:  # what it does outside the cluster could not be held back
+                Log(**self._run.log_fields).info("Dry run: would finalize")
+                return Ignored.IGNORED
+            self._run.is_finalizing = True
+            return _checked(await reconciler.finalize(obj, self._ctx))
         wanted = [name for name in self._finalizers if name not in reconciler.obsolete_finalizers]
         if reconciler.finalizer and reconciler.finalizer not in wanted:
             wanted.append(reconciler.finalizer)
@@ -99,19 +60,49 @@ class Dispatch:
             try:
                 await self._set_finalizers(wanted)
             except NotFound:
-                self.ignored = True
-                return None
-        return await reconciler.reconcile(obj, self.ctx)
+                return Ignored.IGNORED
+        return _checked(await reconciler.reconcile(obj, self._ctx))
+
+    async def _finalized(self) -> None:
+        await self._reconciler.finalized(self._obj, self._ctx)
+
+    async def _save(self, result: Result) -> Result:
+        """Save the status and, after a `finalize` that is done, remove the finalizer."""
+        obj, releasing = self._obj, self._run.is_finalizing and result is None
+        try:
+            if result is not Ignored.IGNORED and has_status(type(obj)):
+                saved = await save_status(connection_of(self._ctx), obj)
+                if saved and releasing:
+                    refresh(obj, saved, status=True, rest=False)
+            if releasing:
+                stored = origin_of(obj).content["metadata"].get("finalizers") or ()  # finalize may have updated it
+                await self._set_finalizers([name for name in stored if not self._is_ours(name)])
+        except NotFound:
+            return Ignored.IGNORED if releasing else result  # the object has gone, and its watch will say so
+        except Exception as error:
+            if isinstance(result, Exception) and not is_deliberate(result):
+                Log(**self._run.log_fields).warning("The status was not saved", error=describe(error))
+                return result
+            return error
+        return result
 
     def _is_ours(self, finalizer: str) -> bool:
         return finalizer == self._reconciler.finalizer or finalizer in self._reconciler.obsolete_finalizers
 
     async def _set_finalizers(self, finalizers: list[str]) -> None:
-        refresh(self._obj, await self._client.set_finalizers(self._obj, finalizers), status=True, rest=True)
+        """Conditional on the version, since the list is replaced whole. It sends none of the author's edits."""
+        connection, origin = connection_of(self._ctx), origin_of(self._obj)
+        write = await connection.prepare("patch", self._obj)
+        write.echo_of = origin.content["metadata"]["resourceVersion"]
+        patch = conditional({"metadata": {"finalizers": finalizers or None}}, origin)
+        result = await connection.send(write, "PATCH", patch, PATCH_TYPES["merge"])
+        refresh(self._obj, stored_like(origin, result), status=True, rest=True)
 
 
-def is_deliberate(error: Exception) -> bool:
-    return isinstance(error, Blocked | CacheMiss | CacheUnavailable)
+def _checked(returned: object) -> Requeue | None:
+    if returned is not None and not isinstance(returned, Requeue):
+        raise TypeError(f"a reconciler returns None or Requeue, not a {type(returned).__name__}")
+    return returned
 
 
 def _lifecycle(obj: Object) -> tuple[list[str], bool, int]:
@@ -119,16 +110,3 @@ def _lifecycle(obj: Object) -> tuple[list[str], bool, int]:
         return list(obj.metadata.finalizers), obj.metadata.deletion_timestamp is not None, obj.metadata.generation
     metadata = obj["metadata"]
     return list(metadata.get("finalizers") or ()), "deletionTimestamp" in metadata, metadata.get("generation", 0)
-
-
-def _leaves(error: Exception) -> Iterator[Exception]:
-    if isinstance(error, ExceptionGroup):
-        for inner in error.exceptions:
-            yield from _leaves(inner)
-    else:
-        yield error
-
-
-def _caused_by(error: Exception, cause: BaseException) -> Exception:
-    error.__cause__ = cause
-    return error

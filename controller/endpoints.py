@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import structlog
-
 from trimtab.controller.addresses import DEFAULT_WHY_ADDRESS
+from trimtab.controller.parts import Part
 from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.log import Log
 from trimtab.metrics.server import Routes, serve
 
 
@@ -18,18 +18,22 @@ class Endpoint(NamedTuple):
     routes: Routes
 
 
-@contextlib.asynccontextmanager
-async def serve_endpoints(endpoints: Iterable[Endpoint]) -> AsyncIterator[None]:
-    servers: dict[str, Endpoint] = {}
-    for endpoint in endpoints:
-        if endpoint.address != "0":
-            first = servers.get(endpoint.address, endpoint)
-            servers[endpoint.address] = first._replace(routes={**first.routes, **endpoint.routes})
-    async with contextlib.AsyncExitStack() as stack:
-        for name, address, routes in servers.values():
+class Endpoints(Part):
+    name = "endpoints"
+
+    def __init__(self, endpoints: Iterable[Endpoint]) -> None:
+        self._stack = contextlib.AsyncExitStack()
+        self._servers: dict[str, Endpoint] = {}
+        for endpoint in endpoints:
+            if endpoint.address != "0":
+                first = self._servers.get(endpoint.address, endpoint)
+                self._servers[endpoint.address] = first._replace(routes={**first.routes, **endpoint.routes})
+
+    async def start(self) -> None:
+        for name, address, routes in self._servers.values():
             flag = f"--{name}-bind-address"
             try:
-                await stack.enter_async_context(serve(address, routes))
+                await self._stack.enter_async_context(serve(address, routes))
             except ValueError as error:
                 raise ConfigError(f"{flag}: {error}") from None
             except OSError as error:
@@ -38,5 +42,7 @@ async def serve_endpoints(endpoints: Iterable[Endpoint]) -> AsyncIterator[None]:
                 if (name, address) != ("why", DEFAULT_WHY_ADDRESS):
                     raise ConfigError(problem) from None
                 # Nobody asked for it, so a second controller on this machine should start all the same.
-                structlog.get_logger().warning("`trimtab why` cannot reach this process", error=problem)
-        yield
+                Log().warning("`trimtab why` cannot reach this process", error=problem)
+
+    async def close(self) -> None:
+        await self._stack.aclose()

@@ -3,7 +3,9 @@
 The figures are client-go's. Unlike there, repeats have a limit of their own, so that they cannot crowd out news.
 """
 
+import asyncio
 import contextlib
+import math
 import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
@@ -11,19 +13,24 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import anyio
-import structlog
 from prometheus_client import Counter
 
 from trimtab.controller.limiters import TokenBucket
+from trimtab.controller.parts import Part
 from trimtab.kubeapi.client import Client
-from trimtab.kubeapi.errors import AlreadyExists, ApiError, NotFound, Unreachable
+from trimtab.kubeapi.connection import Connection
+from trimtab.kubeapi.errors import AlreadyExists, NotFound, Unreachable
+from trimtab.kubeapi.log import Log
+from trimtab.kubeapi.redaction import redact_text
+from trimtab.kubeapi.refusals import Meaning, meaning_of
 
 MAX_QUEUED = 10_000
 MAX_MESSAGE = 4096
-MAX_SUBJECTS = 4096
 COMBINE_FROM = 10
 QUIET_PERIOD = 600
 _ATTEMPTS = 12
+_BURST, _REFILL_PERIOD = 25, 300
+_FLUSH_TIME = 1.0
 
 
 class Subject(NamedTuple):
@@ -34,7 +41,7 @@ class Subject(NamedTuple):
     uid: str
 
 
-@dataclass
+@dataclass(slots=True)
 class Series:
     """One stored Event."""
 
@@ -50,25 +57,29 @@ class Series:
     is_stored: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class _Source:
     """All that one controller says of one object, with one type."""
 
-    news: TokenBucket = field(default_factory=lambda: TokenBucket(rate=1 / 300, burst=25))
-    repeats: TokenBucket = field(default_factory=lambda: TokenBucket(rate=1 / 300, burst=25))
+    news: TokenBucket = field(default_factory=lambda: TokenBucket(rate=1 / _REFILL_PERIOD, burst=_BURST))
+    repeats: TokenBucket = field(default_factory=lambda: TokenBucket(rate=1 / _REFILL_PERIOD, burst=_BURST))
     series: dict[tuple[str, str | None], Series] = field(default_factory=dict)
 
 
 class Correlator:
     def __init__(self) -> None:
-        self._sources: OrderedDict[tuple[str, Subject, str], _Source] = OrderedDict()
+        # By uid, and the least recently used first.
+        self._subjects: OrderedDict[str, tuple[float, dict[tuple[str, str], _Source]]] = OrderedDict()
         self._last_stamp = 0
+
+    def forget(self, uid: str) -> None:
+        self._subjects.pop(uid, None)
 
     def admit(
         self, controller: str, subject: Subject, type: str, reason: str, message: str, now: float
     ) -> Series | None:
         """The series that must be sent for this occurrence, or None if that would be spam."""
-        source = self._source((controller, subject, type))
+        source = self._source(subject.uid, (controller, type), now)
         source.series = {key: series for key, series in source.series.items() if now - series.last < QUIET_PERIOD}
         key: tuple[str, str | None] = (reason, message)
         is_repeat = key in source.series
@@ -86,35 +97,41 @@ class Correlator:
         series.message, series.last, series.count = message, now, series.count + 1
         return series if allowed else None
 
-    def _source(self, key: tuple[str, Subject, str]) -> _Source:
-        source = self._sources[key] = self._sources.pop(key) if key in self._sources else _Source()
-        if len(self._sources) > MAX_SUBJECTS:
-            self._sources.popitem(last=False)
-        return source
+    def _source(self, uid: str, speaker: tuple[str, str], now: float) -> _Source:
+        _, sources = self._subjects.pop(uid, (now, {}))
+        self._subjects[uid] = (now, sources)
+        while now - next(iter(self._subjects.values()))[0] > _BURST * _REFILL_PERIOD:  # all its limits are reset
+            self._subjects.popitem(last=False)
+        return sources.get(speaker) or sources.setdefault(speaker, _Source())
 
 
-class EventRecorder:
-    def __init__(self, client: Client, dropped: Counter) -> None:
-        self._client = client
+class EventRecorder(Part):
+    name = "events"
+
+    def __init__(self, connection: Connection, dropped: Counter) -> None:
+        self._connection = connection
         self._dropped = dropped
         self._correlator = Correlator()
         self._queued: OrderedDict[str, Series] = OrderedDict()
-        self._has_work = anyio.Event()
-        self._idle = anyio.Event()
+        self._has_work = asyncio.Event()
+        self._idle = asyncio.Event()
         self._idle.set()
-        self._warned_at = 0.0
+        self._warned_at = -math.inf
+        self._flush_time = 0.0
 
     def record(self, controller: str, subject: Subject, type: str, reason: str, message: str) -> None:
-        # A lone surrogate cannot be encoded, and would stop the sender.
-        reason, message = (text.encode(errors="replace").decode() for text in (reason[:128], message[:MAX_MESSAGE]))
-        series = self._correlator.admit(controller, subject, type, reason, message, time.time())
+        # A lone surrogate cannot be encoded.
+        reason, message = (redact_text(str(text)).encode(errors="replace").decode() for text in (reason, message))
+        series = self._correlator.admit(controller, subject, type, reason[:128], message[:MAX_MESSAGE], time.time())
         if series is None or len(self._queued) >= MAX_QUEUED:
             self._dropped.inc()
             return
         self._queued[series.name] = series
-        if self._idle.is_set():
-            self._idle = anyio.Event()
+        self._idle.clear()
         self._has_work.set()
+
+    def forget(self, uid: str) -> None:
+        self._correlator.forget(uid)
 
     async def flush(self) -> None:
         await self._idle.wait()
@@ -122,10 +139,25 @@ class EventRecorder:
     async def run(self) -> None:
         while True:
             await self._has_work.wait()
-            while self._queued:
-                await self._deliver(self._queued.popitem(last=False)[1])
-            self._has_work = anyio.Event()
-            self._idle.set()
+            await self._send_all()
+
+    def interrupt(self, *, graceful: bool) -> None:
+        self._flush_time = _FLUSH_TIME if graceful else 0
+
+    async def close(self) -> None:
+        with anyio.move_on_after(self._flush_time):
+            await self._send_all()
+
+    async def _send_all(self) -> None:
+        while self._queued:
+            name, series = self._queued.popitem(last=False)
+            try:
+                await self._deliver(series)
+            except asyncio.CancelledError:
+                self._queued[name] = series  # for `close`
+                raise
+        self._has_work.clear()
+        self._idle.set()
 
     async def _deliver(self, series: Series) -> None:
         for attempt in range(_ATTEMPTS):
@@ -135,25 +167,23 @@ class EventRecorder:
             except Unreachable:
                 await anyio.sleep(min(10, 0.2 * 2**attempt))
             except Exception as error:
-                ending = isinstance(error, ApiError) and (error.code == 404 or "NamespaceTerminating" in error.causes)
+                ending = isinstance(error, NotFound) or meaning_of(error) is Meaning.NAMESPACE_TERMINATING
                 if not ending and time.monotonic() - self._warned_at > 60:
                     self._warned_at = time.monotonic()
-                    structlog.get_logger().warning(
-                        "An Event was refused", controller=series.controller, error=str(error)
-                    )
+                    Log().warning("An Event was refused", controller=series.controller, error=str(error))
                 break
         self._dropped.inc()
 
     async def _send(self, series: Series) -> None:
-        event = _manifest(series)
+        event, client = _manifest(series), Client(self._connection.branch(lane=self.name))
         if series.is_stored:
             try:
-                await self._client.patch(event, {key: event[key] for key in ("count", "message", "lastTimestamp")})
+                await client.patch(event, {key: event[key] for key in ("count", "message", "lastTimestamp")})
                 return
             except NotFound:  # it has expired
                 pass
         with contextlib.suppress(AlreadyExists):  # an earlier attempt lost only its response
-            await self._client.create(event)
+            await client.create(event)
         series.is_stored = True
 
 

@@ -52,13 +52,13 @@ def _explain(controller: Controller, key: Key, history: History) -> dict[str, An
     elif not controller.is_working:
         standing = "standby"
     else:
-        standing = "queued" if due_in == 0 or state.outcome is None else state.outcome
+        standing = "queued" if due_in == 0 or state.retry.outcome is None else state.retry.outcome
     reads = [read for read in state.reads if _is_worth_showing(read.topic)] if state else []
     return {
         "reconciler": controller.name,
         "state": standing,
         "reason": state.reason if state else "",
-        "failures": state.failures if state and state.outcome != "requeue" else 0,
+        "failures": state.retry.failures if state else 0,
         "nextRun": None if due_in is None else _time(time.time() + due_in),
         "wakesOn": [_describe(read.subscribers.kind, read.topic, read.selector) for read in reads[:MAX_ENTRIES]],
         "wakesOnOmitted": max(0, len(reads) - MAX_ENTRIES),

@@ -2,8 +2,9 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from trimtab.controller.outcomes import Outcome
 from trimtab.informers.tracking import Cause, Topic
 from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.selectors import Selector
@@ -12,8 +13,6 @@ MAX_OBJECTS = 1000
 RUNS_PER_OBJECT = 5
 MAX_ENTRIES = 30  # reads, and writes, of one run
 MAX_MESSAGE = 500
-
-Outcome = Literal["success", "requeue", "ignored", "blocked", "waiting", "conflict", "error"]
 
 
 class Read(NamedTuple):
@@ -50,6 +49,11 @@ class RunRecord:
     outcome: Outcome = "success"
     reason: str = ""  # a Blocked reason, or an exception's type
     message: str = ""  # only what an Event says too: an exception's text may quote an object
+    uid: str = ""
+
+    @property
+    def log_fields(self) -> dict[str, str]:
+        return {"controller": self.controller, "object": f"{self.kind} {self.key}", "run": self.id}
 
 
 class History:
@@ -58,7 +62,9 @@ class History:
 
     def add(self, record: RunRecord) -> None:
         subject = (record.controller, record.key)
-        self._runs[subject] = (*self._runs.pop(subject, ())[1 - RUNS_PER_OBJECT :], record)
+        earlier = self._runs.pop(subject, ())
+        kept = earlier[1 - RUNS_PER_OBJECT :] if earlier and earlier[-1].uid == record.uid else ()
+        self._runs[subject] = (*kept, record)
         if len(self._runs) > MAX_OBJECTS:
             self._runs.popitem(last=False)
 

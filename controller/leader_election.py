@@ -1,30 +1,31 @@
 """Leader election on a Lease, by client-go's rules, so that its tools and its candidates understand ours.
 
 Standbys watch the Lease rather than poll it. Expiry is timed on the observer's own clock, from when it saw the last
-change. There is no fencing at the server, so the leader checks its deadline just before each write leaves.
+change.
 """
 
+import asyncio
 import contextlib
 import math
 import re
 import socket
 import time
 import uuid
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import anyio
-import structlog
-from anyio.abc import TaskGroup
 
-from trimtab.informers.cache import Cache
-from trimtab.informers.reflector import State, WatchSpec
+from trimtab.controller.leadership import Leadership, LeadershipLost
+from trimtab.controller.parts import Part
+from trimtab.controller.shared import Shared
+from trimtab.informers.spec import WatchSpec
 from trimtab.informers.tracking import Change
 from trimtab.kubeapi.builtin.coordination_v1 import Lease, LeaseSpec
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.codec import to_manifest
-from trimtab.kubeapi.connection import Connection, Write
+from trimtab.kubeapi.connection import Connection
 from trimtab.kubeapi.errors import (
     AlreadyExists,
     ApiError,
@@ -35,16 +36,12 @@ from trimtab.kubeapi.errors import (
     NotFound,
     Unreachable,
 )
+from trimtab.kubeapi.log import Log
 from trimtab.kubeapi.meta import ObjectMeta
 from trimtab.kubeapi.resources import Key
-from trimtab.metrics.collectors import Metrics
 
 _OBJECT_NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _REQUEST_ERRORS = (ApiError, Unreachable, KindNotServed, TimeoutError)
-
-
-class LeadershipLost(Exception):
-    """This process may no longer write. It must exit, and start again as a standby."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,63 +74,105 @@ class LeaderElection:
             )
 
 
-class Elector:
-    def __init__(self, config: LeaderElection, cache: Cache, metrics: Metrics) -> None:
+class Elector(Part):
+    name = "leader election"
+
+    def __init__(
+        self,
+        config: LeaderElection,
+        leadership: Leadership,
+        shared: Shared,
+        work_is_over: Callable[[], Awaitable[bool]],
+    ) -> None:
+        """`work_is_over` waits for what will end by itself, and says whether nothing else is left."""
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
-        self.leading = anyio.Event()
-        self.problem = ""
-        self._config = config
-        self._cache = cache
-        self._key = Key(config.namespace or cache.connection.namespace, config.id)
+        self._config, self._leadership, self._shared, self._work_is_over = config, leadership, shared, work_is_over
+        self._problem = ""
+        self._may_release = False
+        connection = shared.cache.connection
+        self._key = Key(config.namespace or connection.namespace, config.id)
         spec = WatchSpec("Lease", ("coordination.k8s.io/v1",), namespace=self._key.namespace, name=config.id)
-        self.informer = cache.informer(spec)
-        self.informer.handlers.append(self._observe)
-        # A connection of its own: no burst of reconciles can make a renewal wait.
-        self._connection = Connection(cache.connection.transport.credentials)
-        self._connection.transport.on_response = cache.connection.transport.on_response
-        self._client = Client(self._connection, namespace=self._key.namespace)
+        self._informer = shared.cache.informer(spec)
+        self._informer.handlers.append(self._observe)
+        # Connections of its own, which no trouble with a watch resets.
+        self._connection = Connection.of(connection.transport.credentials)
+        self._connection.transport.links = connection.branch(without=Leadership).transport.links
+        self._connection.own_namespace = self._key.namespace
+        self._client = Client(self._connection)
         self._observed: Lease | None = None
         self._observed_at = time.monotonic()
         self._changed = anyio.Event()
         self._held: Lease | None = None
-        self._deadline = -math.inf
-        self._log = structlog.get_logger(lease=str(self._key), identity=self.identity)
-        self._slow_renewals = metrics.slow_renewals.labels(config.id)
-        metrics.leading.labels(config.id).set_function(self.is_leader)
+        self._log = Log(lease=str(self._key), identity=self.identity)
+        self._slow_renewals = shared.metrics.slow_renewals.labels(config.id)
+        shared.metrics.leading.labels(config.id).set_function(leadership.is_held)
 
-    def is_leader(self) -> bool:
-        return time.monotonic() < self._deadline
+    def problems(self) -> Iterable[str]:
+        if not self._informer.is_readable:
+            yield self._informer.problem
+        elif self._problem and not self._shared.leading.is_set():
+            yield self._problem
 
-    async def run(self, tasks: TaskGroup) -> None:
+    async def run(self) -> None:
         """Raises LeadershipLost, and never returns."""
-        self._cache.start([self.informer], tasks)
+        cache = self._shared.cache
+        cache.start([self._informer], self._shared.tasks)
         self._log.info("Waiting to lead")
-        await self._cache.wait_until(lambda: self.informer.health.state is State.SYNCED)
+        await cache.wait_until(lambda: self._informer.is_readable)
         await self._acquire()
         self._log.info("Leading")
-        self.leading.set()
-        with anyio.CancelScope() as scope:
-            while (remaining := self._deadline - time.monotonic()) > 0:
-                scope.deadline = anyio.current_time() + remaining
-                await anyio.sleep(self._config.retry_period)
-                await self._renew()
-        self._deadline, self._held = -math.inf, None
-        cause = self.problem or f"it was not renewed within {self._config.renew_deadline:g} s"
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._let_work_begin)
+            await self._keep()
+            tasks.cancel_scope.cancel()
+        cause = self._problem or f"it was not renewed within {self._config.renew_deadline:g} s"
         raise LeadershipLost(f"lost the Lease {self._key}: {cause}")
 
-    async def close(self, *, release: bool) -> None:
-        """Release only once the work has stopped."""
-        held, may_release = self._held, release and self.is_leader()
-        self._deadline = -math.inf
-        if held and may_release:
-            with anyio.move_on_after(3, shield=True), contextlib.suppress(*_REQUEST_ERRORS):
-                lease = await self._client.get(Lease, self._key.name)  # a renewal may have been cut short
-                if lease.spec.holder_identity == self.identity:
-                    lease.spec.holder_identity, lease.spec.lease_duration_seconds = "", 1
-                    lease.spec.renew_time = _now()
-                    await self._put(lease)
-                    self._log.info("Released the Lease")
-        await self._connection.transport.close()
+    def interrupt(self, *, graceful: bool) -> None:
+        self._may_release = graceful
+
+    async def close(self) -> None:
+        """The Lease is released only once no work is left. Otherwise it runs out."""
+        try:
+            if self._may_release and self._leadership.is_held() and await self._outlast_work():
+                self._leadership.give_up()
+                await self._release()
+        finally:
+            self._leadership.give_up()
+            await self._connection.transport.close()
+
+    async def _let_work_begin(self) -> None:
+        await self._shared.cache.catch_up()  # with the last leader's last writes
+        self._shared.leading.set()
+
+    async def _outlast_work(self) -> bool:
+        keeping, over = asyncio.create_task(self._keep()), asyncio.ensure_future(self._work_is_over())
+        try:
+            await asyncio.wait([keeping, over], return_when=asyncio.FIRST_COMPLETED)
+            return self._leadership.is_held() and over.done() and over.result()
+        finally:
+            keeping.cancel()
+            over.cancel()
+            await asyncio.wait([keeping, over])
+
+    async def _keep(self) -> None:
+        """Renew the Lease until that fails for too long."""
+        with anyio.CancelScope() as scope:
+            while (remaining := self._leadership.deadline - time.monotonic()) > 0:
+                scope.deadline = anyio.current_time() + remaining
+                renewed_ago = self._config.renew_deadline - remaining
+                await anyio.sleep(self._config.retry_period - renewed_ago)
+                await self._renew()
+        self._leadership.give_up()
+
+    async def _release(self) -> None:
+        with anyio.move_on_after(3, shield=True), contextlib.suppress(*_REQUEST_ERRORS):
+            lease = await self._client.get(Lease, self._key.name)  # a renewal may have been cut short
+            if lease.spec.holder_identity == self.identity:
+                lease.spec.holder_identity, lease.spec.lease_duration_seconds = "", 1
+                lease.spec.renew_time = _now()
+                await self._put(lease)
+                self._log.info("Released the Lease")
 
     def _observe(self, change: Change) -> None:
         # A deleted Lease's holder still leads, and will make it again.
@@ -161,7 +200,7 @@ class Elector:
         return self._observed_at + (spec.lease_duration_seconds or self._config.lease_duration) - time.monotonic()
 
     async def _take(self) -> Lease:
-        stored = self.informer.store.get(*self._key)
+        stored = self._informer.store.get(*self._key)
         lease = stored.decode(Lease) if stored else self._new_lease()
         if lease.spec.holder_identity != self.identity:
             lease.spec.lease_transitions = (lease.spec.lease_transitions or 0) + bool(stored)
@@ -169,7 +208,7 @@ class Elector:
         return await self._hold(lease)
 
     async def _renew(self) -> None:
-        while self.is_leader():
+        while self._leadership.is_held():
             if await self._attempt(self._extend()):
                 return
             await anyio.sleep(self._config.retry_period / 4)
@@ -183,7 +222,7 @@ class Elector:
         except NotFound:
             lease = self._new_lease()
         if lease.spec.holder_identity != self.identity:
-            self._deadline = -math.inf
+            self._leadership.give_up()
             raise Conflict(f"{lease.spec.holder_identity or 'nobody'} holds it now")
         return await self._hold(lease)
 
@@ -196,13 +235,13 @@ class Elector:
         except _REQUEST_ERRORS as error:
             if isinstance(error, TimeoutError):
                 await self._connection.transport.reset()
-            if self.leading.is_set() or not isinstance(error, Conflict | AlreadyExists):
+            if self._leadership.is_held() or not isinstance(error, Conflict | AlreadyExists):
                 problem = str(error) or "the request timed out"
-                if problem != self.problem:
+                if problem != self._problem:
                     self._log.warning("Cannot write the Lease", error=problem)
-                self.problem = problem
+                self._problem = problem
             return False
-        self._deadline, self.problem = began + self._config.renew_deadline, ""
+        self._leadership.deadline, self._problem = began + self._config.renew_deadline, ""
         return True
 
     def _new_lease(self) -> Lease:
@@ -216,9 +255,8 @@ class Elector:
         return await self._put(lease) if lease.metadata.resource_version else await self._client.create(lease)
 
     async def _put(self, lease: Lease) -> Lease:
-        resource = await self._connection.discovery.resolve("coordination.k8s.io/v1", "Lease")
-        write = Write("update", resource, self._key, Lease)
-        return (await self._connection.send(write, "PUT", to_manifest(lease), "trimtab")).result().decode(Lease)
+        write = await self._connection.prepare("update", lease)
+        return (await self._connection.send(write, "PUT", to_manifest(lease))).stored().decode(Lease)
 
 
 def _now() -> str:

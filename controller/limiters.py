@@ -1,12 +1,27 @@
 """Rate limiters. They only compute delays: the caller brings the clock and does the waiting."""
 
-FIRST_RETRY = 0.005
-MAX_RETRY = 1000.0
+import math
+from dataclasses import dataclass
+from datetime import timedelta
+
+from trimtab.controller.outcomes import seconds
+from trimtab.kubeapi.errors import ConfigError
 
 
-def exponential(failures: int, cap: float = MAX_RETRY) -> float:
-    """The delay after so many failures in a row: 5 ms, doubling."""
-    return min(cap, FIRST_RETRY * 2.0 ** min(failures - 1, 64))
+@dataclass(frozen=True, kw_only=True)
+class Backoff:
+    """Delays that double from `first`, by default 5 ms, up to `limit`, by default 1000 s. Numbers are seconds."""
+
+    first: float | timedelta = 0.005
+    limit: float | timedelta = 1000
+
+    def __post_init__(self) -> None:
+        if not 0 < seconds(self.first) <= seconds(self.limit):
+            raise ConfigError(f"{self}: make `first` above zero, and no longer than `limit`")
+
+    def delay(self, failures: int) -> float:
+        """The seconds to wait after so many failures in a row."""
+        return min(seconds(self.limit), seconds(self.first) * 2.0 ** min(failures - 1, 64))
 
 
 class TokenBucket:
@@ -24,9 +39,9 @@ class TokenBucket:
         self._tokens -= 1
         return True
 
-    def reserve(self, now: float) -> float:
-        """Take a token, on credit if need be, and return how long to wait for it."""
-        self._tokens = self._refill(now) - 1
+    def reserve(self, now: float, longest: float = math.inf) -> float:
+        """Take a token, on credit if need be, and return how long to wait for it. No debt grows past `longest`."""
+        self._tokens = max(self._refill(now) - 1, -longest * self._rate)
         return max(0, -self._tokens / self._rate)
 
     def is_full(self, now: float) -> bool:

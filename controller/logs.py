@@ -1,19 +1,31 @@
 """The command's log: JSON lines on standard error, or readable ones on a terminal. A library leaves this alone."""
 
+import contextlib
 import json
 import logging
 import sys
-from datetime import date
-from typing import Any, Literal
+from typing import Literal
 
-import msgspec
 import structlog
 from structlog.typing import EventDict, Processor
 
-from trimtab.controller.cli import printable
+from trimtab.controller.printable import printable
 from trimtab.controller.run import current_run
+from trimtab.kubeapi.log import STANDARD_LOGGER
+from trimtab.kubeapi.redaction import redact
 
 LogFormat = Literal["auto", "json", "console"]
+
+
+class _Lines:
+    """Standard error, as a structlog logger. When nobody reads it any more, the work goes on."""
+
+    def msg(self, line: str) -> None:
+        with contextlib.suppress(OSError, ValueError):
+            sys.stderr.write(f"{line}\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = exception = critical = msg
 
 
 def configure_logging(level: str = "info", format: LogFormat = "auto") -> None:
@@ -24,6 +36,7 @@ def configure_logging(level: str = "info", format: LogFormat = "auto") -> None:
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("%H:%M:%S", utc=False) if console else structlog.processors.TimeStamper("iso"),
         structlog.processors.format_exc_info,  # no local variables, which may hold a Secret
+        _redact,
     ]
     renderers: list[Processor] = [_to_json]
     if console:
@@ -32,7 +45,7 @@ def configure_logging(level: str = "info", format: LogFormat = "auto") -> None:
     structlog.configure(
         processors=[*processors, *renderers],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Lines(),
     )
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(
@@ -41,6 +54,7 @@ def configure_logging(level: str = "info", format: LogFormat = "auto") -> None:
             processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *renderers],
         )
     )
+    handler.addFilter(lambda record: record.name != STANDARD_LOGGER)  # those are for other handlers, and shown already
     # Never debug: libraries log whole bodies at that level.
     logging.basicConfig(handlers=[handler], level=max(logging.INFO, getattr(logging, level.upper())), force=True)
     logging.captureWarnings(True)
@@ -51,23 +65,12 @@ def _add_run(logger: object, method: str, event: EventDict) -> EventDict:
     return run.log_fields | dict(event) if run and "run" not in event else event
 
 
+def _redact(logger: object, method: str, event: EventDict) -> EventDict:
+    return {key: value if key.startswith("_") else redact(value) for key, value in event.items()}
+
+
 def _to_json(logger: object, method: str, event: EventDict) -> str:
-    line = {"timestamp": None, "level": None, "event": None, **event}
-    try:
-        return msgspec.json.encode({key: _loggable(value) for key, value in line.items()}).decode()
-    except (TypeError, ValueError, RecursionError):
-        return json.dumps({key: str(value) for key, value in line.items()})
-
-
-def _loggable(value: Any) -> Any:
-    """Objects go by their repr, which for a Secret hides the content."""
-    if value is None or isinstance(value, str | int | float | date):
-        return value
-    if type(value) is dict:
-        return {key: _loggable(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return [_loggable(item) for item in value]
-    return repr(value)
+    return json.dumps({"timestamp": None, "level": None, "event": None, **event}, default=str, separators=(",", ":"))
 
 
 def _escape(logger: object, method: str, event: EventDict) -> EventDict:

@@ -1,43 +1,61 @@
 """`Manager`: the runtime as a library, in an application's own event loop."""
 
-import contextlib
-import functools
+import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import anyio
-import structlog
 from anyio.abc import TaskGroup, TaskStatus
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from yarl import URL
 
 from trimtab.controller.access import Declared
-from trimtab.controller.controller import Controller, Shared
-from trimtab.controller.dry_run import DryRunLog
-from trimtab.controller.endpoints import Endpoint, serve_endpoints
+from trimtab.controller.background import Lifespan, WhileLeading
+from trimtab.controller.clock import Clock
+from trimtab.controller.controller import Controller
+from trimtab.controller.dry_run import DryRun
+from trimtab.controller.endpoints import Endpoint, Endpoints
 from trimtab.controller.events import EventRecorder
 from trimtab.controller.explain import why_page
+from trimtab.controller.first_contact import FirstContact
 from trimtab.controller.history import History
-from trimtab.controller.leader_election import Elector, LeaderElection, LeadershipLost
+from trimtab.controller.leader_election import Elector, LeaderElection
+from trimtab.controller.leadership import Leadership
+from trimtab.controller.offspring import pacer_of_loop
+from trimtab.controller.parts import Part, Supervisor
 from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.request_metrics import RequestMetrics
+from trimtab.controller.shared import Shared
 from trimtab.controller.watchdog import Watchdog
 from trimtab.informers.cache import Cache
-from trimtab.informers.reflector import DEFAULT_WATCH_TIMEOUT, State
+from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT
+from trimtab.kubeapi.chain import Link
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.errors import ApiError, ConfigError, Unauthorized, Unreachable
+from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.selectors import Selector, SelectorError, SelectorLike
 from trimtab.metrics.collectors import Metrics, WatchFigures
 from trimtab.metrics.server import Page
-
-_FLUSH_TIMEOUT = 1.0
 
 
 class Manager:
     """Runs reconcilers, given as classes or instances, over one shared cache. It runs once.
 
     It serves nothing unless it is given addresses, handles no signals, and leaves structlog as the application set it.
+
+    Args:
+        kubeconfig: By default `KUBECONFIG`, else the Pod's service account, else `~/.kube/config`.
+        context: By default the kubeconfig's current one.
+        namespaces: Watch only these. By default all.
+        selector: Reconcile only objects with these labels. By default all.
+        leader_election: Work only while holding this Lease. By default there is none, which is right for one replica.
+        dry_run: Log each write and store none, with no Lease and no Events. Off by default.
+        metrics_bind_address: For `/metrics`. Each address is `0` by default, which is off.
+        health_probe_bind_address: For `/healthz` and `/readyz`.
+        why_bind_address: For `trimtab why`.
+        watch_timeout: The seconds that a watch lasts. It bounds how soon a dead connection is noticed.
+        shutdown_timeout: The seconds that running reconciles get after `stop`, by default 25.
     """
 
     def __init__(
@@ -56,33 +74,28 @@ class Manager:
         watch_timeout: int = DEFAULT_WATCH_TIMEOUT,
         shutdown_timeout: float = 25,
     ) -> None:
-        try:
-            shard = Selector.of(selector)
-        except SelectorError as error:
-            raise ConfigError(f"--selector: {error}") from None
         if watch_timeout < 1:
             raise ConfigError("--watch-timeout must be at least 1 s")
         instances = [entry() if isinstance(entry, type) else entry for entry in reconcilers]
-        names = [reconciler.name for reconciler in instances]
-        if repeated := {name for name in names if names.count(name) > 1}:
-            raise ConfigError(f"two reconcilers are called {min(repeated)}: give one of them another `name`")
-        scope = [namespaces] if isinstance(namespaces, str) else namespaces
-        self._declared = [(reconciler, Declared(reconciler, scope, shard)) for reconciler in instances]
+        self._declared = _declare(instances, [namespaces] if isinstance(namespaces, str) else namespaces, selector)
+        if dry_run:
+            _require_dry_run_support(instances)
+        self._dry_run = dry_run
         self._election = None if dry_run else leader_election
-        self._shutdown_timeout = shutdown_timeout
-        self._stop = anyio.Event()
+        self._leadership = Leadership()
+        self._supervisor = Supervisor(shutdown_timeout)
+        self._clock = Clock()
         self._history = History()
+        self._parts: list[Part] = []
         self._controllers: list[Controller] = []
-        self._elector: Elector | None = None
         self._shared: Shared | None = None
 
-        self._connection = Connection.from_kubeconfig(kubeconfig, context)
-        self._connection.dry_run, self._connection.on_dry_run = dry_run, DryRunLog()
-        if self._election:
-            self._connection.transport.before_write = self._check_leadership
-        self._cache = Cache(self._connection, watch_timeout)
         self._metrics = Metrics(self._watch_figures)
         self._metrics.ready.set_function(lambda: not self.readiness_problems())
+        self._connection = connection = Connection.from_kubeconfig(kubeconfig, context)
+        self._guards: list[Link] = [DryRun()] if dry_run else [self._leadership] if self._election else []
+        connection.add(*self._guards, RequestMetrics(self._metrics.requests, lambda: URL(connection.server).authority))
+        self._cache = Cache(connection, watch_timeout)
         self._endpoints = [
             Endpoint("metrics", metrics_bind_address, {"/metrics": self._metrics_page}),
             Endpoint("health-probe", health_probe_bind_address, {"/healthz": _healthz, "/readyz": self._readyz}),
@@ -94,20 +107,13 @@ class Manager:
     @property
     def client(self) -> Client:
         """While the manager runs: a client whose writes its cache shows at once. On a standby it cannot write."""
-        return Client(self._connection)
+        return Client(self._connection.branch(lane="application"))
 
     def readiness_problems(self) -> list[str]:
         """What `/readyz` reports. It is empty when the manager is ready."""
         if self._shared is None:
             return ["the manager is not running"]
-        problems = [problem for controller in self._controllers for problem in controller.problems()]
-        if self._elector:
-            health = self._elector.informer.health
-            if health.is_failing or health.state is not State.SYNCED:
-                problems.append(health.problem or "the Lease has not been read yet")
-            elif self._elector.problem and not self._elector.leading.is_set():
-                problems.append(self._elector.problem)
-        return list(dict.fromkeys(problems))
+        return list(dict.fromkeys(problem for part in self._parts for problem in part.problems()))
 
     def metrics(self) -> bytes:
         """What `/metrics` serves, for an application that has a server of its own."""
@@ -115,76 +121,63 @@ class Manager:
 
     def stop(self) -> None:
         """Let the running reconciles finish, release the Lease, and make `run` return."""
-        self._stop.set()
+        self._supervisor.stop()
 
     async def run(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Until `stop` or cancellation. Raises ConfigError if it cannot start, and LeadershipLost."""
-        graceful = False
         try:
-            async with self._connection, serve_endpoints(self._endpoints):
-                await self._greet_server()
-                async with anyio.create_task_group() as tasks:
-                    await self._run_controllers(tasks, task_status)
-                    tasks.cancel_scope.cancel()
-                graceful = True
+            async with self._connection, anyio.create_task_group() as tasks:
+                shared = self._share(tasks)
+                self._parts = list(self._make_parts(shared))
+
+                def started() -> None:
+                    self._shared = shared
+                    task_status.started()
+
+                await self._supervisor.run(self._parts, shared.leading, started)
+                tasks.cancel_scope.cancel()
         except ExceptionGroup as group:
-            raise _lone_error(group) from group.__cause__
+            error = _lone_error(group)
+            raise error from error.__cause__
         finally:
             self._shared = None
-            for controller in self._controllers:
-                controller.stop()
-            if self._elector:
-                await self._elector.close(release=graceful)
 
-    def _check_leadership(self) -> None:
-        if not (self._elector and self._elector.is_leader()):
-            raise LeadershipLost("this process does not hold the Lease, so it may not write")
+    def _share(self, tasks: TaskGroup) -> Shared:
+        metrics = self._metrics
+        events = None if self._dry_run else EventRecorder(self._connection, metrics.dropped_events)
+        # Other clusters' addresses come from Secrets, and there is no end to their number.
+        remote_links = [*self._guards, RequestMetrics(metrics.requests, lambda: "(another cluster)")]
+        pacer, history = pacer_of_loop(), self._history
+        shared = Shared(self._cache, metrics, events, tasks, self._clock, pacer, history, remote_links, self._dry_run)
+        if not self._election:
+            shared.leading.set()
+        return shared
 
-    async def _greet_server(self) -> None:
-        host = URL(self._connection.server).authority
-        transport, requests = self._connection.transport, self._metrics.requests
-        counter = functools.cache(lambda method, code: requests.labels(code, method, host))
-        transport.on_response = lambda method, code: counter(method, code).inc()
-        try:
-            await transport.request("GET", "/version", timeout=10)
-        except Unreachable as error:
-            raise ConfigError(f"{error}. Check that the cluster is up, and --kubeconfig and --context") from None
-        except Unauthorized:
-            raise ConfigError(f"{self._connection.server} refused our credentials: renew them") from None
-        except ApiError:
-            pass  # it is there; the informers will retry, and say what is wrong
+    def _make_parts(self, shared: Shared) -> Iterator[Part]:
+        """In the order of their start. They close in reverse, so the Lease is held until all work is over."""
+        controllers = self._controllers = [Controller(*declared, shared) for declared in self._declared]
+        leading = [
+            WhileLeading(controller, shared)
+            for controller in controllers
+            if type(controller.reconciler).while_leading is not Reconciler.while_leading and not self._dry_run
+        ]
 
-    async def _run_controllers(self, tasks: TaskGroup, task_status: TaskStatus[None]) -> None:
-        events = None if self._connection.dry_run else EventRecorder(self.client, self._metrics.dropped_events)
-        shared = Shared(self._cache, self._metrics, events, tasks, self._history)
-        self._controllers = [Controller(reconciler, declared, shared) for reconciler, declared in self._declared]
-        may_work = anyio.Event()
+        async def work_is_over() -> bool:
+            if any(c.workers.busy for c in controllers) or any(part.is_running for part in leading):
+                return False
+            await asyncio.gather(*(controller.workers.idle() for controller in controllers))  # their threads
+            return True
+
+        yield Endpoints(self._endpoints)
+        yield FirstContact(self._connection)
+        yield Watchdog(shared.pacer, self._metrics.loop_blocked)
         if self._election:
-            self._elector = Elector(self._election, self._cache, self._metrics)
-            may_work = self._elector.leading
-        else:
-            may_work.set()
-        async with contextlib.AsyncExitStack() as lifespans:
-            for reconciler, _ in self._declared:
-                await lifespans.enter_async_context(reconciler.lifespan())
-            tasks.start_soon(Watchdog(shared.running, self._metrics.loop_blocked).run, name="watchdog")
-            if events:
-                tasks.start_soon(events.run, name="events")
-            if self._elector:
-                tasks.start_soon(self._elector.run, tasks, name="leader election")
-            async with anyio.create_task_group() as work:
-                for controller in self._controllers:
-                    work.start_soon(controller.run, may_work, name=controller.name)
-                self._shared = shared
-                task_status.started()
-                await self._stop.wait()
-                structlog.get_logger().info("Stopping", running=len(shared.running))
-                for controller in self._controllers:
-                    controller.stop()
-                work.cancel_scope.deadline = anyio.current_time() + self._shutdown_timeout
-        if events:
-            with anyio.move_on_after(_FLUSH_TIMEOUT):
-                await events.flush()
+            yield Elector(self._election, self._leadership, shared, work_is_over)
+        if shared.events:
+            yield shared.events
+        yield from map(Lifespan, controllers)
+        yield from leading
+        yield from controllers
 
     def _metrics_page(self, query: Mapping[str, str]) -> Page:
         return Page(self.metrics(), 200, CONTENT_TYPE_PLAIN_0_0_4)
@@ -205,11 +198,33 @@ class Manager:
                 store.count,
                 store.size,
                 len(informer.subscribers),
-                health.state is State.SYNCED,
+                informer.is_readable,
                 not health.failures,
                 health.heard_at,
                 health.errors,
                 health.lists,
+            )
+
+
+def _declare(
+    reconcilers: list[Reconciler[Any]], namespaces: Sequence[str], selector: SelectorLike | None
+) -> list[tuple[Reconciler[Any], Declared]]:
+    try:
+        shard = Selector.of(selector)
+    except SelectorError as error:
+        raise ConfigError(f"--selector: {error}") from None
+    names = [reconciler.name for reconciler in reconcilers]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise ConfigError(f"two reconcilers are called {min(repeated)}: give one of them another `name`")
+    return [(reconciler, Declared(reconciler, namespaces, shard)) for reconciler in reconcilers]
+
+
+def _require_dry_run_support(reconcilers: list[Reconciler[Any]]) -> None:
+    for reconciler in reconcilers:
+        if not reconciler.supports_dry_run:
+            raise ConfigError(
+                f"a dry run holds back only what {reconciler.name} sends to the cluster: make it skip its other side "
+                f"effects when ctx.dry_run is true, and then give {type(reconciler).__name__} supports_dry_run = True"
             )
 
 

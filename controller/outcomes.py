@@ -1,9 +1,14 @@
-"""How a reconcile can end, other than by returning None."""
+"""How a run can end. Its `Result` is what the author's code gave, and its `Outcome` is the name for that."""
 
+import math
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import Enum
+from typing import Literal
 
 from trimtab.kubeapi.errors import NotFound
+
+_CENTURY = 100 * 365 * 86400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +16,9 @@ class Requeue:
     """Run again after this long, in seconds if it is a number, or sooner if something that was read changes."""
 
     after: float | timedelta = 0
+
+    def __post_init__(self) -> None:
+        seconds(self.after)
 
 
 class Blocked(Exception):
@@ -26,6 +34,8 @@ class Blocked(Exception):
         self.reason = str(reason)  # untyped callers pass exceptions and None
         self.message = str(message)
         self.retry_after = retry_after
+        if retry_after is not None:
+            seconds(retry_after)
         self.emit_event = emit_event
 
 
@@ -41,5 +51,42 @@ class CacheMiss(NotFound):
     """Unlike the server's NotFound, this one has subscribed the key, so there is no need to retry."""
 
 
+class ReconcileTimeout(Exception):
+    """The author's code passed the reconciler's `timeout`."""
+
+
+class RunEnded(RuntimeError):
+    """A `ctx` was used after its run, by a task that the run left behind."""
+
+
+class Ignored(Enum):
+    """The result of a run in which the author's code was not called."""
+
+    IGNORED = "ignored"
+
+
+Result = Requeue | Exception | Ignored | None
+Outcome = Literal["success", "requeue", "ignored", "blocked", "waiting", "conflict", "error"]
+
+
+def is_deliberate(error: BaseException) -> bool:
+    return isinstance(error, Blocked | CacheMiss | CacheUnavailable)
+
+
+def reason_of(result: Result) -> tuple[str, str]:
+    """A reason and a message that anyone may see. An exception's own text may hold a secret, so it gives its type."""
+    if isinstance(result, Blocked):
+        return result.reason, result.message
+    if isinstance(result, CacheMiss):
+        return "NotFound", result.message
+    if isinstance(result, CacheUnavailable):
+        return "CacheUnavailable", str(result)
+    return (type(result).__name__ if isinstance(result, Exception) else ""), ""
+
+
 def seconds(duration: float | timedelta) -> float:
-    return max(0.0, duration.total_seconds() if isinstance(duration, timedelta) else float(duration))
+    """Between none and a century, which every timer can hold."""
+    number = duration.total_seconds() if isinstance(duration, timedelta) else float(duration)
+    if math.isnan(number):
+        raise ValueError("a time is a number of seconds or a timedelta, not NaN")
+    return min(max(number, 0), _CENTURY)

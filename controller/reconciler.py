@@ -12,7 +12,9 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Generic
 
 from trimtab.controller.declarations import Declaration, Watch
+from trimtab.controller.limiters import Backoff
 from trimtab.controller.outcomes import Blocked, Requeue
+from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import ConfigError, DecodeError
 from trimtab.kubeapi.resources import Key, Object, ObjectT, Unstructured
 from trimtab.kubeapi.selectors import SelectorLike
@@ -37,6 +39,10 @@ class Reconciler(ABC, Generic[ObjectT]):
     """Reconcile only the objects with these labels."""
     concurrency: int = 16
     timeout: float | timedelta = 120
+    failure_backoff: Backoff = Backoff()
+    """The delays after a run that raises: by default 5 ms, doubling to 1000 s. After an outage, 30 s at most."""
+    supports_dry_run: bool = False
+    """Set it once `reconcile` and `lifespan` change nothing outside the cluster while `ctx.dry_run` is true."""
     finalizer: str | None = None
     obsolete_finalizers: Sequence[str] = ()
     """Earlier names of the finalizer, which are replaced by it."""
@@ -86,6 +92,20 @@ class Reconciler(ABC, Generic[ObjectT]):
     def lifespan(self) -> AbstractAsyncContextManager[object]:
         """Entered before the first reconcile and left after the last. Override it with `@asynccontextmanager`."""
         return contextlib.nullcontext()
+
+    async def object_gone(self, key: Key, /) -> None:
+        """Called after an object has gone, to drop a gauge or a connection.
+
+        It is best effort: it is not retried, and a deletion that no leader saw is missed. Use a finalizer for the rest.
+        """
+        return
+
+    async def while_leading(self, client: Client, /) -> None:
+        """Background work, such as a sweep, that runs only where this process leads, and never in a dry run.
+
+        If it raises, it is started again after 0.1 s, doubling to 5 minutes. It is cancelled when the manager stops.
+        """
+        return
 
     def enqueue(self, key: Key) -> None:
         """Run for this object soon, because of something outside the cluster. Call it on the event loop."""

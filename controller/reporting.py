@@ -1,14 +1,15 @@
 """A finished run, in the log and in the metrics."""
 
 import logging
+from typing import Any
 
-from structlog.typing import FilteringBoundLogger
-
-from trimtab.controller.dispatch import ReconcileTimeout, Result
-from trimtab.controller.history import Outcome
-from trimtab.controller.retries import Verdict, is_panic
-from trimtab.controller.run import ObjectState, Run
+from trimtab.controller.object_state import ObjectState
+from trimtab.controller.outcomes import Outcome, ReconcileTimeout, Result
+from trimtab.controller.retries import RetryState
+from trimtab.controller.run import Run
 from trimtab.kubeapi.errors import Unreachable
+from trimtab.kubeapi.log import Log
+from trimtab.kubeapi.refusals import meaning_of
 from trimtab.metrics.collectors import ControllerMetrics
 
 # controller-runtime's `result` label. Blocked is what it calls a terminal error.
@@ -34,37 +35,37 @@ def count_run(metrics: ControllerMetrics, run: Run, result: Result) -> None:
     elif outcome == "error" and isinstance(result, Exception):
         metrics.errors.inc()
         metrics.timeouts.inc(isinstance(result, ReconcileTimeout))
-        metrics.panics.inc(is_panic(result))
+        metrics.panics.inc(meaning_of(result) is None and not isinstance(result, ReconcileTimeout))
 
 
-def set_outcome(metrics: ControllerMetrics, state: ObjectState, outcome: Outcome | None, reason: str = "") -> None:
+def set_standing(metrics: ControllerMetrics, state: ObjectState, retry: RetryState, reason: str = "") -> None:
     """Keeps the gauges of blocked and failing objects in step."""
-    for step, (counted, because) in ((-1, (state.outcome, state.reason)), (1, (outcome, reason))):
-        if counted in ("blocked", "waiting"):
-            metrics.blocked(because).inc(step)
-        elif counted == "error":
-            metrics.failing.inc(step)
-    state.outcome, state.reason = outcome, reason
+    if (retry.outcome, reason) != (state.retry.outcome, state.reason):
+        for step, outcome, because in ((-1, state.retry.outcome, state.reason), (1, retry.outcome, reason)):
+            if outcome in ("blocked", "waiting"):
+                metrics.count_blocked(because, step)
+            elif outcome == "error":
+                metrics.failing.inc(step)
+    state.retry, state.reason = retry, reason
 
 
-def log_run(log: FilteringBoundLogger, run: Run, verdict: Verdict, result: Result) -> None:
+def log_run(log: Log, run: Run, result: Result, delay: float | None) -> None:
     record = run.record
-    level = _LEVELS.get(verdict.outcome, logging.DEBUG)
-    if verdict.outcome in ("success", "requeue") and any(not write.dry_run for write in record.writes):
+    level = _LEVELS.get(record.outcome, logging.DEBUG)
+    if record.outcome in ("success", "requeue") and any(not write.dry_run for write in record.writes):
         level = logging.INFO
-    if not log.is_enabled_for(level):
+    if level < logging.ERROR and not log.is_enabled_for(level):
         return
-    fields: dict[str, object] = {**run.log_fields, "outcome": record.outcome, "seconds": round(record.duration, 4)}
+    fields: dict[str, Any] = {**run.log_fields, "outcome": record.outcome, "seconds": round(record.duration, 4)}
     fields["cause"] = ", ".join(map(str, record.causes))
     if record.writes:
         fields["wrote"] = [str(write) for write in record.writes]
-    if verdict.delay is not None:
-        fields["next_in"] = round(verdict.delay, 3)
-    if verdict.outcome == "error":
+    if delay is not None:
+        fields["next_in"] = round(delay, 3)
+    if record.outcome == "error" and isinstance(result, Exception):
         # An outage would print one traceback for each object, and none of them says anything.
-        trace = None if isinstance(result, Unreachable) else result
-        log.error("Reconcile failed", error=f"{verdict.reason}: {result}", exc_info=trace, **fields)
-    elif verdict.outcome in ("blocked", "waiting"):
-        log.log(level, "Reconcile blocked", reason=verdict.reason, message=verdict.message, **fields)
+        log.error("Reconcile failed", result, with_traceback=not isinstance(result, Unreachable), **fields)
+    elif record.outcome in ("blocked", "waiting"):
+        log.log(level, "Reconcile blocked", reason=record.reason, message=record.message, **fields)
     else:
         log.log(level, "Reconciled", **fields)

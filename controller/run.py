@@ -1,104 +1,87 @@
-"""One run for one key: what the `Context` of that run reports to, and what outlasts it."""
+"""One run for one object: what the `Context` of that run reports to, until it ends."""
 
 import functools
 import random
 import time
-from collections.abc import Callable
+from asyncio import Future
 from contextvars import ContextVar
 from typing import Any
 
 import structlog
 from structlog.typing import FilteringBoundLogger
 
-from trimtab.controller.history import MAX_ENTRIES, Outcome, Read, RunRecord, Wrote
-from trimtab.controller.limiters import TokenBucket
-from trimtab.informers.tracking import Cause, Reader
-from trimtab.kubeapi.connection import Write
-from trimtab.kubeapi.resources import Key
+from trimtab.controller.history import MAX_ENTRIES, Read, RunRecord, Wrote
+from trimtab.controller.object_state import ObjectState
+from trimtab.controller.outcomes import RunEnded
+from trimtab.controller.workers import Job
 from trimtab.kubeapi.stored import Stored
-
-MAX_CAUSES = 8
+from trimtab.kubeapi.writes import WriteResult
 
 current_run: ContextVar["Run | None"] = ContextVar("current_run", default=None)
 
 
-class ObjectState(Reader):
-    """What a controller remembers of one key between runs."""
-
-    __slots__ = (
-        "_enqueue",
-        "applied",
-        "causes",
-        "failures",
-        "generation",
-        "key",
-        "loops",
-        "memo",
-        "not_before",
-        "outcome",
-        "reason",
-    )
-
-    def __init__(self, key: Key, enqueue: Callable[["ObjectState"], None]) -> None:
-        super().__init__()
-        self.key = key
-        self._enqueue = enqueue
-        self.causes: tuple[Cause, ...] = ()
-        self.outcome: Outcome | None = None
-        self.reason = ""
-        self.failures = 0
-        self.generation = 0
-        self.applied: dict[Any, Any] | None = None
-        self.loops: dict[tuple[str, Key], TokenBucket] | None = None
-        self.not_before = 0.0
-        self.memo: tuple[str, dict[str, Any]] | None = None  # with the uid that it belongs to
-
-    def note(self, cause: Cause) -> None:
-        if len(self.causes) < MAX_CAUSES and cause not in self.causes:
-            self.causes += (cause,)
-
-    def wake(self, cause: Cause) -> None:
-        self.note(cause)
-        self._enqueue(self)
-
-    def release(self) -> None:
-        super().release()
-        self.memo = self.applied = None  # a context that was copied during the last run may hold this state for long
-
-
 class Run:
-    def __init__(self, controller: str, kind: str, state: ObjectState, stored: Stored) -> None:
-        self.state = state
+    def __init__(self, controller: str, kind: str, state: ObjectState, stored: Stored, job: Job) -> None:
         self.stored = stored
+        self.job = job
         self.record = RunRecord(
-            f"{random.getrandbits(48):012x}", controller, kind, state.key, state.causes, time.time()
+            f"{random.getrandbits(48):012x}", controller, kind, state.key, state.causes, time.time(), uid=state.uid
         )
+        self.failures = state.retry.failures
         self.applied: dict[Any, Any] = {}
-        self.rewrites: list[Write] = []  # writes to an object whose change caused this run
+        self.rewrites: list[WriteResult] = []  # writes to an object whose change caused this run
         self.generation = state.generation
+        self.is_finalizing = False
+        self.again_within: float | None = None  # for an obstacle whose end nothing would report
+        self._state: ObjectState | None = state
         state.causes = ()
 
     @property
+    def has_ended(self) -> bool:
+        return self._state is None
+
+    @property
+    def state(self) -> ObjectState:
+        """Raises RunEnded, which is how a task that the run left behind is kept from having any effect."""
+        if self._state is None:
+            record = self.record
+            raise RunEnded(
+                f"this ctx belongs to a run of {record.controller} for {record.kind} {record.key} that has ended: "
+                "await every task before reconcile returns, as asyncio.TaskGroup does"
+            )
+        return self._state
+
+    def require_live(self) -> None:
+        _ = self.state
+
+    def end(self) -> None:
+        self._state = None
+
+    def hold_key_until(self, future: Future[Any]) -> None:
+        self.job.hold_key_until(future)
+
+    @property
     def log_fields(self) -> dict[str, str]:
-        record = self.record
-        return {"controller": record.controller, "object": f"{record.kind} {record.key}", "run": record.id}
+        return self.record.log_fields
 
     @functools.cached_property
     def log(self) -> FilteringBoundLogger:
+        """The author's. The runtime writes through `Log`, which cannot raise."""
         log: FilteringBoundLogger = structlog.get_logger().bind(**self.log_fields)
         return log
 
     def note_read(self, read: Read) -> None:
+        self.require_live()
         if len(self.record.reads) < MAX_ENTRIES:
             self.record.reads.append(read)
         else:
             self.record.omitted += 1
 
-    def note_write(self, write: Write) -> None:
-        kind = write.resource.kind
+    def note_write(self, result: WriteResult) -> None:
+        write, kind = result.write, result.write.resource.kind
         if len(self.record.writes) < MAX_ENTRIES:
-            self.record.writes.append(Wrote(write.verb, kind, write.key, write.subresource, write.dry_run))
+            self.record.writes.append(Wrote(write.verb, kind, result.key, write.subresource, write.dry_run))
         else:
             self.record.omitted += 1
-        if not write.dry_run and any(cause[1:] == (kind, *write.key) for cause in self.record.causes):
-            self.rewrites.append(write)
+        if not write.dry_run and any(cause[1:] == (kind, *result.key) for cause in self.record.causes):
+            self.rewrites.append(result)

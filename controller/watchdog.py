@@ -5,22 +5,24 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Mapping
-from typing import Any
 
 import anyio
-import structlog
 from prometheus_client import Counter
 
-from trimtab.controller.run import Run
+from trimtab.controller.pacing import Pacer
+from trimtab.controller.parts import Part
+from trimtab.controller.workers import Job
+from trimtab.kubeapi.log import Log
 
 TICK = 0.2
 THRESHOLD = 0.5
 
 
-class Watchdog:
-    def __init__(self, running: Mapping[asyncio.Task[Any] | None, Run], blocked_seconds: Counter) -> None:
-        self._running = running
+class Watchdog(Part):
+    name = "watchdog"
+
+    def __init__(self, pacer: Pacer, blocked_seconds: Counter) -> None:
+        self._pacer = pacer
         self._blocked_seconds = blocked_seconds
         self._due = time.monotonic()  # when the loop should next show a sign of life
         self._culprit: tuple[float, str] = (0, "")
@@ -47,9 +49,10 @@ class Watchdog:
             task, frame = asyncio.current_task(loop), sys._current_frames().get(loop_thread)
             if task is None or frame is None:
                 continue  # the whole process was stopped or starved, and no code is to blame
-            run = self._running.get(task)
-            self._culprit = (due, run.record.controller if run else "")
-            structlog.get_logger().warning(
+            job = self._pacer.stepping
+            run = job.record if isinstance(job, Job) else None
+            self._culprit = (due, run.controller if run else "")
+            Log().warning(
                 "The event loop is blocked; move the slow call to a thread",
                 **(run.log_fields if run else {"task": task.get_name()}),
                 at=[f"{entry.filename}:{entry.lineno} in {entry.name}" for entry in traceback.extract_stack(frame, 5)],

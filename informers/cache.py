@@ -8,8 +8,10 @@ from anyio.abc import TaskGroup
 from trimtab.informers.informer import Informer
 from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT, Pacing
 from trimtab.informers.spec import WatchSpec
-from trimtab.kubeapi.connection import Connection, Write
+from trimtab.kubeapi.chain import AfterWrite
+from trimtab.kubeapi.connection import Connection
 from trimtab.kubeapi.errors import KindNotServed, NotFound
+from trimtab.kubeapi.writes import WriteResult
 
 _CATCH_UP_PATIENCE = 3.0  # seconds without news of any informer
 
@@ -23,7 +25,7 @@ class Cache:
         self._informers: dict[WatchSpec, Informer] = {}
         self._by_kind: dict[tuple[str, str], list[Informer]] = {}
         self._health_changed = anyio.Event()
-        connection.after_write.append(self._merge_write)
+        connection.add(AfterWrite(self._merge_write))
 
     @property
     def informers(self) -> list[Informer]:
@@ -68,27 +70,28 @@ class Cache:
         for listener in self.on_health:
             listener()
 
-    async def _merge_write(self, write: Write) -> None:
+    async def _merge_write(self, result: WriteResult) -> None:
+        write = result.write
         if write.dry_run:
             return
         for informer in self._by_kind.get(write.resource.group_kind, ()):
             spec, collection = informer.spec, informer.reflector.collection
             if (
                 collection is None
-                or spec.namespace not in ("", write.key.namespace)
-                or spec.name not in ("", write.key.name)
+                or spec.namespace not in ("", result.key.namespace)
+                or spec.name not in ("", result.key.name)
             ):
                 continue
-            if write.gone:
-                informer.reflector.merger.deleted(write.key, write.uid)
+            if result.gone:
+                informer.reflector.merger.deleted(result.key, result.uid)
                 continue
-            if write.returned_object and collection.resource.api_version == write.resource.api_version:
-                stored = write.result(spec.projection)
+            if result.returned_object and collection.resource.api_version == write.resource.api_version:
+                stored = result.stored(spec.projection)
             else:
                 try:  # only the server can convert between versions, or tell what a subresource changed
-                    stored = await self.connection.get(collection.resource, write.key, spec.projection)
+                    stored = await self.connection.get(collection.resource, result.key, spec.projection)
                 except NotFound:
-                    informer.reflector.merger.deleted(write.key, write.uid)
+                    informer.reflector.merger.deleted(result.key, result.uid)
                     continue
                 except KindNotServed:
                     continue  # the informer is about to list another version

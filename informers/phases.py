@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from trimtab.kubeapi.collection import Collection, MalformedAnswer
-from trimtab.kubeapi.errors import ApiError, ConfigError, Gone, Unreachable
-from trimtab.kubeapi.transport import Throttled
+from trimtab.kubeapi.errors import ApiError, ConfigError, Gone, Throttled, Unreachable
 
 _FIRST_BACKOFF, _MAX_BACKOFF = 0.2, 3.0
 _MAX_RELIST_BACKOFF = 20.0

@@ -12,7 +12,6 @@ from typing import assert_never
 
 import anyio
 import structlog
-from aiohttp import StreamReader
 from structlog.typing import FilteringBoundLogger
 
 from trimtab.informers import checking
@@ -36,11 +35,11 @@ from trimtab.informers.phases import (
 )
 from trimtab.informers.spec import WatchSpec as WatchSpec
 from trimtab.informers.store import Store
+from trimtab.kubeapi.chain import Stream
 from trimtab.kubeapi.collection import PAGE_SIZE, Collection, LineSplitter, MalformedAnswer
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.errors import ConfigError, Forbidden, Gone, KindNotServed, NotFound, Unreachable
+from trimtab.kubeapi.errors import ConfigError, Forbidden, Gone, KindNotServed, NotFound, TimedOut, Unreachable
 from trimtab.kubeapi.stored import version_order
-from trimtab.kubeapi.transport import TimedOut
 
 _GRACE = 3.0
 _TRIAL_TIMEOUT = 2
@@ -262,7 +261,7 @@ class Reflector:
         was_silent = self._silences_seen != self._pacing.silences
         return was_silent or failures > 1 or gap > (_ROUTINE_BREAK if failures else _ROUTINE_RENEWAL)
 
-    async def _follow(self, collection: Collection, stream: StreamReader, seconds: int) -> bool:
+    async def _follow(self, collection: Collection, stream: Stream, seconds: int) -> bool:
         """Take the events until the watch ends. False if this process stood still, and so cannot tell how it ended."""
         lines, time_slice = LineSplitter(), TimeSlice()
         with suppress(TimeoutError), anyio.move_on_after(seconds + _GRACE) as scope:

@@ -7,11 +7,12 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from trimtab.kubeapi.discovery import ApiResource
-from trimtab.kubeapi.errors import error_from_status
+from trimtab.kubeapi.api_resource import ApiResource
+from trimtab.kubeapi.chain import JSON, REQUEST_TIMEOUT
+from trimtab.kubeapi.refusals import error_from_status
 from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, to_stored
-from trimtab.kubeapi.transport import JSON, REQUEST_TIMEOUT, Transport
+from trimtab.kubeapi.transport import Transport
 
 T = TypeVar("T")
 

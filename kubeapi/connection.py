@@ -1,77 +1,47 @@
-"""One API server as a process shares it: the transport, discovery, and the one path that every write takes."""
+"""One API server as a process shares it: the transport with its chain, and discovery."""
 
-import contextlib
-import functools
-from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
-from urllib.parse import quote
+from typing import Any, Self
 
 import msgspec
 
+from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials, CredentialSource
 from trimtab.kubeapi.auth.finding import find_credentials
-from trimtab.kubeapi.discovery import ApiResource, Discovery
-from trimtab.kubeapi.errors import KindNotServed, NotFound, Unreachable
-from trimtab.kubeapi.resources import Key, Object
-from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, split, to_stored
-from trimtab.kubeapi.transport import JSON, Transport
-
-Verb = Literal["create", "update", "patch", "apply", "delete"]
-
-_NO_SUCH_PATH = ("404 page not found", "the server could not find the requested resource")
-
-
-@dataclass(slots=True, repr=False)
-class Write:
-    """A write, and once it is sent, what came of it."""
-
-    verb: Verb
-    resource: ApiResource
-    key: Key
-    model: type[Object]
-    subresource: str = ""
-    dry_run: bool = False
-    before: bytes | None = None  # the object as the writer knew it
-    uid: str = ""
-    answer: Parts = field(default_factory=dict)
-    gone: bool = False  # the write ended the object's life
-    _projected: dict[Projection, Stored] = field(default_factory=dict)
-
-    @property
-    def returned_object(self) -> bool:
-        """Whether the answer is the object itself, and not a Status or a subresource such as Scale."""
-        return self.subresource in ("", "status") and "metadata" in self.answer and not _is_status(self.answer)
-
-    def result(self, projection: Projection = Projection()) -> Stored:  # noqa: B008
-        if projection not in self._projected:
-            self._projected[projection] = to_stored(
-                self.answer, self.resource.api_version, self.resource.kind, projection
-            )
-        return self._projected[projection]
+from trimtab.kubeapi.chain import JSON, Link, Request
+from trimtab.kubeapi.codec import document_of
+from trimtab.kubeapi.discovery import Discovery
+from trimtab.kubeapi.errors import KindNotServed, NotFound
+from trimtab.kubeapi.refusals import Meaning, meaning_of
+from trimtab.kubeapi.resources import Key, Object, Resource, Unstructured, key_of, kind_of
+from trimtab.kubeapi.server_warnings import ServerWarnings
+from trimtab.kubeapi.stored import Projection, Stored, to_stored
+from trimtab.kubeapi.transport import Transport
+from trimtab.kubeapi.writes import Manifest, Verb, Write, WriteResult, split_answer
 
 
-class _Lifecycle(msgspec.Struct, rename="camel"):
-    uid: str = ""
-    deletion_timestamp: str | None = None
-    deletion_grace_period_seconds: int | None = None
-    finalizers: list[str] | None = None
+@dataclass(slots=True)
+class _Context:
+    """What the kubeconfig says, which is known once the connection is entered."""
+
+    server: str = ""
+    namespace: str = "default"
 
 
-_LIFECYCLE = msgspec.json.Decoder(_Lifecycle)
-
-
+@dataclass(slots=True, repr=False, eq=False)
 class Connection:
-    server: str
-    namespace: str
+    transport: Transport
+    discovery: Discovery
+    _context: _Context
+    field_manager: str = "trimtab"
+    own_namespace: str | None = None  # in place of the kubeconfig's
+    _is_branch: bool = False
 
-    def __init__(self, credentials: CredentialCache) -> None:
-        self.transport = Transport(credentials)
-        self.discovery = Discovery(self.transport)
-        self.dry_run = False
-        self.on_dry_run: Callable[[Write], None] = lambda write: None  # for what would otherwise have been written
-        self.after_write: list[Callable[[Write], Awaitable[None]]] = []
+    @classmethod
+    def of(cls, credentials: CredentialCache) -> Self:
+        transport = Transport(credentials, [ServerWarnings()])
+        return cls(transport, Discovery(transport), _Context())
 
     @classmethod
     def from_kubeconfig(cls, path: str | Path | None, context: str | None) -> Self:
@@ -82,97 +52,106 @@ class Connection:
             source = source or find_credentials(path, context)
             return await source()
 
-        return cls(CredentialCache(load))
+        return cls.of(CredentialCache(load))
 
     @classmethod
     def from_credentials(cls, credentials: Credentials) -> Self:
         async def load() -> Credentials:
             return credentials
 
-        connection = cls(CredentialCache(load))
-        connection.server, connection.namespace = credentials.server, credentials.namespace
+        connection = cls.of(CredentialCache(load))
+        connection._context = _Context(credentials.server, credentials.namespace)
         return connection
+
+    def add(self, *links: Link) -> None:
+        """Put links round the chain, for this connection and for the branches that are made from now on."""
+        self.transport.links[:0] = links
+
+    def branch(
+        self,
+        *links: Link,
+        lane: str | None = None,
+        field_manager: str | None = None,
+        namespace: str | None = None,
+        without: type[Link] | tuple[type[Link], ...] = (),
+    ) -> "Connection":
+        """The same server for one user, with further links. To leave a branch's `async with` closes nothing."""
+        trunk = self.transport
+        chain = [*links, *(link for link in trunk.links if not isinstance(link, without))]
+        transport = Transport(
+            trunk.credentials, chain, trunk.lane if lane is None else lane, trunk.max_response_bytes, trunk.pools
+        )
+        own_namespace = self.own_namespace if namespace is None else namespace
+        manager = field_manager or self.field_manager
+        return Connection(transport, self.discovery, self._context, manager, own_namespace, True)
+
+    @property
+    def server(self) -> str:
+        return self._context.server
+
+    @property
+    def namespace(self) -> str:
+        return self._context.namespace if self.own_namespace is None else self.own_namespace
 
     async def __aenter__(self) -> Self:
         credentials = await self.transport.credentials.get()
-        self.server, self.namespace = credentials.server, credentials.namespace
+        self._context.server, self._context.namespace = credentials.server, credentials.namespace
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.transport.close()
+        if not self._is_branch:
+            await self.transport.close()
+
+    async def resource_of(self, subject: type[Any] | Manifest) -> ApiResource:
+        kind = kind_of(subject)
+        document = document_of(subject)
+        api_version = document.content.get("apiVersion", kind.api_version) if document else kind.api_version
+        return await self.discovery.resolve(api_version, kind.name)
+
+    def namespace_for(self, resource: ApiResource, namespace: str | None) -> str:
+        if not resource.namespaced:
+            return ""
+        if not (namespace := self.namespace if namespace is None else namespace):
+            raise ValueError(f"{resource.kind} is namespaced, and there is no namespace to default to: name one")
+        return namespace
 
     async def get(self, resource: ApiResource, key: Key, projection: Projection) -> Stored:
-        with self._expecting(resource):
+        try:
             body = await self.transport.request("GET", resource.path(key.namespace, key.name))
-        return to_stored(_split_answer(body), resource.api_version, resource.kind, projection)
+        except NotFound as error:
+            self._check_served(resource, error)
+            raise
+        return to_stored(split_answer(body), resource.api_version, resource.kind, projection)
 
-    async def send(self, write: Write, method: str, body: Any, field_manager: str, content_type: str = JSON) -> Write:
-        withheld = self.dry_run and not write.dry_run
-        write.dry_run = write.dry_run or self.dry_run
+    async def prepare(self, verb: Verb, obj: Manifest, *, dry_run: bool = False) -> Write:
+        resource = await self.resource_of(obj)
+        namespace, name = key_of(obj)
+        key = Key(self.namespace_for(resource, namespace or None), name)
+        uid = obj.metadata.uid if isinstance(obj, Resource) else (obj.get("metadata") or {}).get("uid", "")
+        document = document_of(obj) if verb != "create" else None
+        before = document.raw if document else None
+        return Write(verb, resource, key, model_of(obj), self.field_manager, "", dry_run, before, uid)
+
+    async def send(self, write: Write, method: str, body: Any, content_type: str = JSON) -> WriteResult:
         name = None if write.verb == "create" and not write.subresource else write.key.name
         target = write.resource.path(write.key.namespace, name, write.subresource)
-        if method == "DELETE":
-            body = {**body, "dryRun": ["All"]} if write.dry_run else body  # with a body, the query is ignored
-        else:
-            target += _write_query(field_manager, write.verb == "apply", write.dry_run)
-        with self._expecting(write.resource, write.subresource):
-            answer = await self.transport.request(
-                method,
-                target,
-                msgspec.json.encode(body),
-                content_type=content_type,
-                sent_secret=write.resource.group_kind == ("", "Secret"),
-            )
-        write.answer = _split_answer(answer)
-        _note_outcome(write)
-        if withheld:
-            self.on_dry_run(write)
-        for observer in self.after_write:
-            await observer(write)
-        return write
-
-    @contextlib.contextmanager
-    def _expecting(self, resource: ApiResource, subresource: str = "") -> Iterator[None]:
-        """A version that is no longer served answers 404 too, which must not be taken for the object's absence."""
+        request = Request(method, target, msgspec.json.encode(body), content_type, mutates=True, write=write)
+        request.sends_secret = write.resource.group_kind == ("", "Secret")
         try:
-            yield
+            result = (await self.transport.send(request)).result
         except NotFound as error:
-            if error.message not in _NO_SUCH_PATH or subresource not in ("", "status"):
-                raise
+            if write.subresource in ("", "status"):
+                self._check_served(write.resource, error)
+            raise
+        assert result is not None
+        return result
+
+    def _check_served(self, resource: ApiResource, error: NotFound) -> None:
+        """A version that is no longer served answers 404 too, which must not be taken for the object's absence."""
+        if meaning_of(error) is Meaning.UNKNOWN_PATH:
             self.discovery.forget(resource.api_version)
             raise KindNotServed(f"the API server no longer serves {resource.kind} in {resource.api_version}") from None
 
 
-@functools.lru_cache(maxsize=256)
-def _write_query(field_manager: str, force: bool, dry_run: bool) -> str:
-    query = f"?fieldManager={quote(field_manager, safe='')}&fieldValidation=Strict"
-    return query + "&force=true" * force + "&dryRun=All" * dry_run
-
-
-def _split_answer(body: bytes) -> Parts:
-    try:
-        return split(body)
-    except (msgspec.DecodeError, UnicodeError):
-        raise Unreachable("the answer is not an API server's: check what stands between us and it") from None
-
-
-def _is_status(answer: Parts) -> bool:
-    return bytes(answer.get("kind", b"")) == b'"Status"' and bytes(answer.get("apiVersion", b"")) == b'"v1"'
-
-
-def _note_outcome(write: Write) -> None:
-    if not write.returned_object:
-        if write.verb == "delete":
-            write.gone = True
-            write.uid = write.uid or _LIFECYCLE.decode(write.answer.get("details", b"{}")).uid
-        return
-    result = write.result()
-    write.key, write.uid = result.key, result.uid
-    if write.verb != "delete" and b'"deletionTimestamp"' not in result.raw:
-        return
-    # Neither a deletion nor the removal of the last finalizer says outright that the object is gone.
-    life = decode_envelope(_LIFECYCLE, bytes(write.answer["metadata"]))
-    if life.deletion_timestamp is None:
-        write.gone = write.verb == "delete"
-    elif write.resource.group_kind != ("", "Namespace"):  # a Namespace has further finalizers in its spec
-        write.gone = not life.finalizers and not life.deletion_grace_period_seconds
+def model_of(obj: Manifest) -> type[Object]:
+    return type(obj) if isinstance(obj, Resource | Unstructured) else Unstructured

@@ -1,57 +1,21 @@
 """Where a kind is served. Only the group versions that are asked for are fetched, so a broken API harms no other."""
 
-import functools
 import math
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import TypeVar
-from urllib.parse import quote
 
 import anyio
 import msgspec
 
-from trimtab.kubeapi.errors import Invalid, KindNotServed, NotFound, Unreachable
+from trimtab.kubeapi.api_resource import ApiResource, root_path
+from trimtab.kubeapi.errors import KindNotServed, NotFound, Unreachable
 from trimtab.kubeapi.resources import API_VERSION
 from trimtab.kubeapi.transport import Transport
 
 T = TypeVar("T")
 
 _RECHECK_MISSING = 1.0
-
-
-@dataclass(frozen=True)
-class ApiResource:
-    api_version: str
-    kind: str
-    plural: str
-    namespaced: bool
-    has_status: bool = False
-
-    @functools.cached_property
-    def group_kind(self) -> tuple[str, str]:
-        return self.api_version.rpartition("/")[0], self.kind
-
-    def path(self, namespace: str = "", name: str | None = None, subresource: str = "") -> str:
-        path = _root(self.api_version)
-        if namespace and self.namespaced:
-            path += f"/namespaces/{_segment(namespace)}"
-        path += f"/{_segment(self.plural)}"
-        if name is not None:
-            path += f"/{_segment(name)}"
-        return f"{path}/{_segment(subresource)}" if subresource else path
-
-
-def _root(api_version: str) -> str:
-    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
-
-
-@functools.lru_cache(maxsize=256)  # but for the name, a path is much like the last
-def _segment(text: str) -> str:
-    # The server decodes %2F before it routes, so escaping alone would not keep a name from becoming a path.
-    if text in ("", ".", "..") or "/" in text:
-        raise Invalid(f"{text[:80]!r} cannot be a name or namespace: it must not be empty, '.' or '..', or hold '/'")
-    return quote(text, safe=":")
 
 
 class _Entry(msgspec.Struct):
@@ -127,7 +91,7 @@ class Discovery:
             return self._known[api_version][1]
 
     async def _fetch(self, api_version: str) -> dict[str, ApiResource]:
-        entries = (await self._get(_root(api_version), _ResourceList)).resources or ()
+        entries = (await self._get(root_path(api_version), _ResourceList)).resources or ()
         names = {entry.name for entry in entries}
         return {
             entry.kind: ApiResource(

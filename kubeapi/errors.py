@@ -1,10 +1,7 @@
 """What can go wrong between a program and the API server."""
 
-import re
 from collections.abc import Sequence
-from typing import ClassVar
-
-import msgspec
+from typing import ClassVar, Self
 
 
 class ConfigError(Exception):
@@ -19,21 +16,40 @@ class Unreachable(Exception):
     """No complete answer came from the API server. A write that ends so may have been committed."""
 
 
+class TimedOut(Unreachable):
+    """Nothing came in time, though the connection seemed open."""
+
+
 class KindNotServed(Exception):
     """The API server does not serve the kind, usually because its CRD is not installed."""
+
+
+class Cause(str):
+    """One cause of a refusal. It equals its `reason`, so `"FieldValueRequired" in error.causes` works."""
+
+    reason: str
+    field: str
+    """Such as `spec.replicas`, or empty."""
+    message: str
+
+    def __new__(cls, reason: str, field: str = "", message: str = "") -> Self:
+        cause = super().__new__(cls, reason)
+        cause.reason, cause.field, cause.message = str(reason), field, message
+        return cause
 
 
 class ApiError(Exception):
     """The API server refused a request. `code` is the HTTP status and `reason` the Status reason."""
 
     default_code: ClassVar[int] = 500
+    _meaning: str | None = None  # see refusals.py
 
     def __init__(self, message: str, *, code: int | None = None, reason: str = "", causes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.message = message
         self.code = code or self.default_code
         self.reason = reason
-        self.causes = tuple(causes)
+        self.causes = tuple(cause if isinstance(cause, Cause) else Cause(cause) for cause in causes)
 
 
 class Unauthorized(ApiError):
@@ -68,44 +84,9 @@ class Invalid(ApiError):
     default_code = 422
 
 
-class _Cause(msgspec.Struct):
-    reason: str = ""
-    field: str = ""
+class Throttled(ApiError):
+    """The server asks for a longer wait than the request had left."""
 
-
-class _Details(msgspec.Struct):
-    causes: list[_Cause] = []
-
-
-class _Status(msgspec.Struct):
-    message: str = ""
-    reason: str = ""
-    code: int = 0
-    details: _Details | None = None
-
-
-_BY_CODE = {error.default_code: error for error in (Unauthorized, Forbidden, NotFound, Conflict, Gone, Invalid)}
-# Refusals that are about who asks or which object, and so cannot quote what was sent. The code would not tell:
-# an admission policy or webhook chooses its own.
-_CONTENT_FREE = re.compile(
-    r'(secrets|namespaces)( "[^"]*")? (not found|already exists|is forbidden: (User "|exceeded quota|unable to create))'
-    r"|Operation cannot be fulfilled on secrets |Unauthorized$"
-)
-
-
-def error_from_status(body: bytes, code: int = 0, *, sent_secret: bool = False) -> ApiError:
-    """The typed error for a response body, which a proxy may have made something other than a Status."""
-    try:
-        status = msgspec.json.decode(body, type=_Status)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        status = _Status(message="" if sent_secret else body[:200].decode(errors="replace").strip())
-    code = code or status.code or ApiError.default_code
-    causes = status.details.causes if status.details else []
-    message = status.message or f"the API server answered {code}"
-    if sent_secret and not _CONTENT_FREE.match(message):
-        # Validation and admission errors quote the values that they refuse.
-        fields = ", ".join(f"{cause.field} ({cause.reason})" for cause in causes if cause.field)
-        message = f"the API server refused a Secret with {code} {status.reason}".strip()
-        message += f": {fields}" if fields else ""
-    error = AlreadyExists if status.reason == "AlreadyExists" else _BY_CODE.get(code, ApiError)
-    return error(message, code=code, reason=status.reason, causes=[cause.reason for cause in causes])
+    def __init__(self, error: ApiError, retry_after: float) -> None:
+        super().__init__(error.message, code=error.code, reason=error.reason, causes=error.causes)
+        self._meaning, self.retry_after = error._meaning, retry_after

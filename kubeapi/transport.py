@@ -1,84 +1,51 @@
-"""HTTP to one API server: credentials, deadlines, Retry-After, and pools that can be thrown away.
+"""HTTP to one API server, at the end of the chain: credentials, deadlines and Retry-After.
 
-Watches have a pool of their own, so that no number of them can hold up a request. Redirects are never followed.
+Redirects are never followed.
 """
 
 import asyncio
 import contextlib
+import functools
 import importlib.metadata
+import math
 import os
+import random
 import ssl
-from collections.abc import AsyncIterator, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable
+from dataclasses import dataclass, field
+from urllib.parse import quote
 
 import aiohttp
-import anyio
-from aiohttp.connector import Connection
+import msgspec
+from multidict import MultiDict, MultiMapping
 from yarl import URL
 
 from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials
-from trimtab.kubeapi.errors import ApiError, Unreachable, error_from_status
+from trimtab.kubeapi.chain import JSON, REQUEST_TIMEOUT, Link, Request, Response, Stream, pass_through
+from trimtab.kubeapi.errors import Throttled, TimedOut, Unreachable
+from trimtab.kubeapi.pools import STREAMS, Pool, Pools, on_connected
+from trimtab.kubeapi.refusals import Meaning, error_from_status, meaning_of
+from trimtab.kubeapi.writes import WriteResult
 
-JSON = "application/json"
-REQUEST_TIMEOUT = 30.0
 _CONNECT_TIMEOUT = 10.0
-_MAX_CONNECTIONS = 128
 _MAX_RETRIES = 10
 _MAX_RETRY_AFTER = 300
-_USER_AGENT = f"trimtab/{importlib.metadata.version('trimtab')}"
+_MAX_REFUSAL_BYTES = 8 * 2**20
+_USER_AGENT = ("User-Agent", f"trimtab/{importlib.metadata.version('trimtab')}")
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError
 
 
-class TimedOut(Unreachable):
-    """Nothing came in time, though the connection seemed open."""
-
-
-class Throttled(ApiError):
-    """The server asks for a longer wait than the request had left."""
-
-    def __init__(self, error: ApiError, retry_after: int) -> None:
-        super().__init__(error.message, code=error.code, reason=error.reason, causes=error.causes)
-        self.retry_after = retry_after
-
-
-class _Connector(aiohttp.TCPConnector):
-    before_write: Callable[[], None]
-
-    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **options: Any) -> Connection:
-        if self.closed:  # aiohttp sends an aborted read again, and would first shake hands for nothing
-            raise aiohttp.ClientConnectionError
-        connection = await super().connect(req, *args, **options)
-        if req.method != "GET":
-            # Only now, since waiting for a connection or a Retry-After can outlast a leader's lease.
-            try:
-                self.before_write()
-            except BaseException:
-                connection.release()
-                raise
-        return connection
-
-
-class _Pool:
-    def __init__(self, limit: int, before_write: Callable[[], None]) -> None:
-        connector = _Connector(limit=limit)
-        connector.before_write = before_write
-        self.session = aiohttp.ClientSession(
-            connector=connector,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            skip_auto_headers=("Accept-Encoding",),
-            auto_decompress=False,
-        )
-        self.users = 0
-
-
+@dataclass(slots=True, repr=False)
 class Transport:
-    def __init__(self, credentials: CredentialCache) -> None:
-        self.credentials = credentials
-        self.before_write: Callable[[], None] = lambda: None  # may raise, to stop a write from leaving
-        self.on_response: Callable[[str, str], None] = lambda method, code: None
-        self._pools: dict[bool, _Pool] = {}  # by whether it is for watches
-        self._retired: set[_Pool] = set()
-        self._closed = False
+    credentials: CredentialCache
+    links: list[Link] = field(default_factory=list)  # the outermost first
+    lane: str = ""
+    max_response_bytes: float = math.inf
+    pools: Pools = field(default_factory=Pools)
+
+    def send(self, request: Request) -> Awaitable[Response]:
+        """Raises ApiError or Unreachable, or what a link raises."""
+        return pass_through(self.links, request, self._exchange)
 
     async def request(
         self,
@@ -89,123 +56,156 @@ class Transport:
         content_type: str = JSON,
         accept: str = JSON,
         timeout: float = REQUEST_TIMEOUT,
-        sent_secret: bool = False,
     ) -> bytes:
-        """`target` is an encoded path and query. Raises ApiError or Unreachable."""
-        headers = [("Accept", accept), ("Content-Type", content_type)] if body else [("Accept", accept)]
-        limits = aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_TIMEOUT)
-        # A read that is put off for long must say so, or a cache would go stale in silence.
-        patience = timeout if method == "GET" else _MAX_RETRIES * _MAX_RETRY_AFTER
-        async with (
-            self._borrow(method, for_watches=False) as pool,
-            await self._send(pool, method, target, body, headers, limits, patience, sent_secret) as response,
-        ):
-            return await response.read()
+        """`target` is an encoded path and query."""
+        request = Request(method, target, body, content_type, accept, timeout, mutates=method not in ("GET", "HEAD"))
+        request.sends_secret = body is not None and "/secrets" in target
+        return (await self.send(request)).body
 
     @contextlib.asynccontextmanager
-    async def stream(self, target: str, *, accept: str, timeout: float) -> AsyncIterator[aiohttp.StreamReader]:
+    async def stream(self, target: str, *, accept: str, timeout: float) -> AsyncIterator[Stream]:
         """A response that need not end. `timeout` is for each wait on the server."""
-        limits = aiohttp.ClientTimeout(connect=_CONNECT_TIMEOUT, sock_read=timeout)
-        async with (
-            self._borrow("GET", for_watches=True) as pool,
-            await self._send(pool, "GET", target, None, [("Accept", accept)], limits, timeout) as response,
-        ):
-            yield response.content
+        async with contextlib.AsyncExitStack() as stack:
+            response = await self.send(Request("GET", target, accept=accept, timeout=timeout, keep_open=stack))
+            assert response.stream is not None
+            yield response.stream
+
+    async def reset(self) -> None:
+        """Abort every connection. When one has gone silent, the others usually have too."""
+        await self.pools.reset()
+
+    async def close(self) -> None:
+        await self.pools.close()
+
+    async def _exchange(self, request: Request) -> Response:
+        if stack := request.keep_open:
+            pool = await stack.enter_async_context(self._borrow(request, STREAMS))
+            return Response(stream=(await stack.enter_async_context(await self._open(pool, request))).content)
+        async with self._borrow(request, self.lane) as pool, await self._open(pool, request) as response:
+            body = await _read(response, request.timeout, self.max_response_bytes)
+        return Response(body, WriteResult(request.write, body) if request.write else None)
 
     @contextlib.asynccontextmanager
-    async def _borrow(self, method: str, *, for_watches: bool) -> AsyncIterator[_Pool]:
-        pool = self._pool(for_watches)
-        pool.users += 1
+    async def _borrow(self, request: Request, lane: str) -> AsyncIterator[Pool]:
+        pool = self.pools.borrow(lane)
         try:
             yield pool
         except _NETWORK_ERRORS as error:
-            if isinstance(error, TimeoutError) and self._pools.get(for_watches) is pool:
-                self._retired.add(self._pools.pop(for_watches))  # its idle connections may be dead too
-            raise await self._unreachable(method, error) from None
+            if isinstance(error, TimeoutError):
+                self.pools.retire(pool)  # its idle connections may be dead too
+            raise await self._unreachable(request, error) from None
         except asyncio.CancelledError:
             # A pool that closes cancels those who wait for a connection or a name, though nobody cancelled their task.
             if not pool.session.closed or ((task := asyncio.current_task()) and task.cancelling()):
                 raise
-            raise await self._unreachable(method, ConnectionAbortedError()) from None
+            raise await self._unreachable(request, ConnectionAbortedError()) from None
         finally:
-            pool.users -= 1
-            if not pool.users and pool in self._retired:
-                self._retired.remove(pool)
-                await _close(pool)
+            await self.pools.give_back(pool)
 
-    async def reset(self) -> None:
-        """Abort every connection, in use or idle. When one has gone silent, the others usually have too."""
-        pools = [*self._pools.values(), *self._retired]
-        self._pools.clear()
-        self._retired.clear()
-        for pool in pools:
-            await _close(pool)
-
-    async def close(self) -> None:
-        self._closed = True
-        await self.reset()
-
-    def _pool(self, for_watches: bool) -> _Pool:
-        if self._closed:
-            raise Unreachable("the client is closed: use it inside its `async with` block")
-        if for_watches not in self._pools:
-            self._pools[for_watches] = _Pool(0 if for_watches else _MAX_CONNECTIONS, lambda: self.before_write())
-        return self._pools[for_watches]
-
-    async def _send(
-        self,
-        pool: _Pool,
-        method: str,
-        target: str,
-        body: bytes | None,
-        headers: list[tuple[str, str]],
-        limits: aiohttp.ClientTimeout,
-        patience: float,
-        sent_secret: bool = False,
-    ) -> aiohttp.ClientResponse:
+    async def _open(self, pool: Pool, request: Request) -> aiohttp.ClientResponse:
+        """The first answer that is a success, after any retries that the server asks for."""
+        # A read that is put off for long must say so, or a cache would go stale in silence.
+        patience = _MAX_RETRIES * _MAX_RETRY_AFTER if request.mutates else request.timeout
         retries, may_reload = 0, True
         while True:
             credentials = await self.credentials.get()
-            if pool.session.closed:
-                raise ConnectionAbortedError
-            response = await pool.session.request(
-                method,
-                URL(credentials.server + target, encoded=True),
-                data=body,
-                headers=[*headers, *credentials.headers, ("User-Agent", _USER_AGENT)],
-                timeout=limits,
-                ssl=credentials.tls,
-                server_hostname=credentials.server_name,
-                proxy=credentials.proxy,
-                allow_redirects=False,
-            )
-            self.on_response(method, str(response.status))
+            response = await self._attempt(pool, request, credentials)
             if response.status < 300:
                 return response
             async with response:
-                error = error_from_status(await response.read(), response.status, sent_secret=sent_secret)
+                body = await _read(response, request.timeout, _MAX_REFUSAL_BYTES)
+            error = error_from_status(body, response.status, sent_secret=request.sends_secret)
             if response.status == 401 and may_reload:
                 may_reload = False
                 if _differ(credentials, await self.credentials.replace(credentials)):
                     continue
             delay = _retry_after(response)
-            if delay is None or "ResourceVersionTooLarge" in error.causes:
+            if delay is None or meaning_of(error) is Meaning.VERSION_TOO_LARGE:
                 raise error
+            spread = delay * random.uniform(1, 1.5)  # or all who were put off together would come back together
             if retries == _MAX_RETRIES or delay > patience:
-                raise Throttled(error, delay)
+                raise Throttled(error, spread)
             retries, patience = retries + 1, patience - delay
-            await anyio.sleep(delay)
+            await asyncio.sleep(spread)
 
-    async def _unreachable(self, method: str, error: Exception) -> Unreachable:
-        self.on_response(method, "<error>")
+    async def _attempt(self, pool: Pool, request: Request, credentials: Credentials) -> aiohttp.ClientResponse:
+        if pool.session.closed:
+            raise ConnectionAbortedError
+        headers = [("Accept", request.accept), *request.headers, *credentials.headers, _USER_AGENT]
+        if request.body:
+            headers.append(("Content-Type", request.content_type))
+        # Only once it has a connection, since the wait for one or for a Retry-After can outlast a leader's Lease.
+        checking = on_connected.set(functools.partial(self._leaving, request) if request.mutates else None)
+        try:
+            async with asyncio.timeout(request.timeout):
+                response = await pool.session.request(
+                    request.method,
+                    URL(credentials.server + request.target + _write_options(request), encoded=True),
+                    data=_body(request),
+                    headers=headers,
+                    timeout=_limits(request.timeout if request.keep_open else None),
+                    ssl=credentials.tls,
+                    server_hostname=credentials.server_name,
+                    proxy=credentials.proxy,
+                    allow_redirects=False,
+                )
+        finally:
+            on_connected.reset(checking)
+        self._answered(request, str(response.status), response.headers)
+        return response
+
+    def _leaving(self, request: Request) -> None:
+        for link in self.links:
+            link.leaving(request)
+
+    def _answered(self, request: Request, code: str, headers: MultiMapping[str]) -> None:
+        for link in self.links:
+            link.answered(request, code, headers)
+
+    async def _unreachable(self, request: Request, error: Exception) -> Unreachable:
+        self._answered(request, "<error>", MultiDict())
         credentials = await self.credentials.get()
         kind = TimedOut if isinstance(error, TimeoutError) else Unreachable
         return kind(f"no answer from {credentials.alias or credentials.server}: {_cause(error)}")
 
 
-async def _close(pool: _Pool) -> None:
-    with anyio.CancelScope(shield=True):
-        await pool.session.close()
+@functools.lru_cache(maxsize=64)
+def _limits(read: float | None) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(sock_connect=_CONNECT_TIMEOUT, sock_read=read)
+
+
+def _body(request: Request) -> bytes | None:
+    if request.write and request.write.dry_run and request.method == "DELETE":
+        return msgspec.json.encode({**msgspec.json.decode(request.body or b"{}"), "dryRun": ["All"]})
+    return request.body
+
+
+def _write_options(request: Request) -> str:
+    write = request.write
+    if write is None or request.method == "DELETE":  # the server ignores the query of a deletion that has a body
+        return ""
+    return _write_query(write.field_manager, write.verb == "apply", write.dry_run)
+
+
+@functools.lru_cache(maxsize=256)
+def _write_query(field_manager: str, force: bool, dry_run: bool) -> str:
+    query = f"?fieldManager={quote(field_manager, safe='')}&fieldValidation=Strict"
+    return query + "&force=true" * force + "&dryRun=All" * dry_run
+
+
+async def _read(response: aiohttp.ClientResponse, timeout: float, max_bytes: float) -> bytes:
+    """The body, for as long as it keeps flowing."""
+    content, chunks, size = response.content, [], 0
+    while not content.at_eof():
+        if content.is_eof():
+            chunk = content.read_nowait()
+        else:
+            async with asyncio.timeout(timeout):
+                chunk = await content.readany()
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > max_bytes:
+            raise Unreachable(f"the server's answer has more than {max_bytes / 2**20:.0f} MiB, which is the limit")
+    return b"".join(chunks)
 
 
 def _differ(old: Credentials, new: Credentials) -> bool:

@@ -112,7 +112,8 @@ class Metrics:
 
 class QueueMetrics:
     def __init__(self, metrics: Metrics, name: str) -> None:
-        self.depth = {priority: metrics.depth.labels(name, name, priority) for priority in (0, -100)}
+        self.fresh_depth = metrics.depth.labels(name, name, 0)
+        self.other_depth = metrics.depth.labels(name, name, -100)
         self.adds = metrics.adds.labels(name, name)
         self.retries = metrics.retries.labels(name, name)
         self.queue_time = metrics.queue_time.labels(name, name)
@@ -136,15 +137,23 @@ class ControllerMetrics:
         self.failing = metrics.failing.labels(name)
         metrics.loop_blocked.labels(name)
         self._metrics, self._name = metrics, name
-        self._blocked: dict[str, Gauge] = {}
+        self._blocked: dict[str, int] = {}  # by reason, the objects under its own label
+        self._others: dict[str, int] = {}  # and those under `Other`
 
-    def blocked(self, reason: str) -> Gauge:
-        """Reasons are authors' text, so their number is limited."""
-        if reason not in self._blocked and len(self._blocked) >= MAX_BLOCKED_REASONS:
-            reason = "Other"
-        if reason not in self._blocked:
-            self._blocked[reason] = self._metrics.blocked.labels(self._name, reason[:128])
-        return self._blocked[reason]
+    def count_blocked(self, reason: str, step: int) -> None:
+        """Reasons are authors' text, so their number is limited. One that no object has leaves its place to another."""
+        reason = reason[:128].encode(errors="replace").decode()
+        if reason not in self._blocked and reason not in self._others and len(self._blocked) >= MAX_BLOCKED_REASONS:
+            for unused in [known for known, count in self._blocked.items() if not count][:1]:
+                del self._blocked[unused]
+                self._metrics.blocked.remove(self._name, unused)
+        is_full = reason not in self._blocked and len(self._blocked) >= MAX_BLOCKED_REASONS
+        is_other = is_full or reason in self._others or reason == "Other"
+        counts = self._others if is_other else self._blocked
+        counts[reason] = counts.get(reason, 0) + step
+        if is_other and not counts[reason]:
+            del counts[reason]
+        self._metrics.blocked.labels(self._name, "Other" if is_other else reason).inc(step)
 
     def write_loops(self, kind: str) -> Counter:
         return self._metrics.write_loops.labels(self._name, kind)

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from trimtab.controller.printable import printable
+
 # The module of each name has a click command called `command`.
 _COMMANDS = {
     "run": "Run reconcilers against a cluster.",
@@ -45,11 +47,6 @@ class _Trimtab(click.Group):
                 raise click.ClickException(printable(str(error))) from None
             click.echo(traceback_of(error), err=True)
             ctx.exit(1)
-
-
-def printable(text: str) -> str:
-    """The text on one line, with control characters spelt out so that it cannot drive a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 @click.group(cls=_Trimtab, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

@@ -8,7 +8,6 @@ import click
 
 from trimtab.controller.access import Declared
 from trimtab.controller.cli.options import load, option, reconciler_options, split_commas
-from trimtab.controller.cli.run import default_lease_name
 from trimtab.controller.leader_election import LeaderElection
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS, crds_for
 from trimtab.controller.manifests.files import dump_manifests
@@ -61,10 +60,10 @@ def crds(
     "lease_names",
     metavar="NAME",
     multiple=True,
-    help="The Lease's name; one for each shard.  [default: as for `trimtab run`]",
+    help="The Lease's name; one for each shard.",
 )
 @option("--leader-election-namespace", "lease_namespace", help="The Lease's namespace.  [default: the account's]")
-@option("--selector", "-l", default="", help="As for `trimtab run`: the Lease's default name depends on it.")
+@option("--selector", "-l", default="", help="As for `trimtab run`. The rules are the same for every shard.")
 @click.option("--chart-values", "as_values", is_flag=True, help="Print the rules as values for the Helm chart.")
 def rbac(
     sources: Sequence[str],
@@ -96,7 +95,8 @@ def rbac(
         home = lease_namespace or (account and account.namespace)
         if not home:
             raise ConfigError("the Lease needs a namespace: pass --leader-election-namespace or --service-account")
-        leases = split_commas(lease_names) or [default_lease_name([r.name for r in reconcilers], namespaces, selector)]
+        if not (leases := split_commas(lease_names)):
+            raise ConfigError("the rules name the Lease: pass --leader-election-id, as for `trimtab run`")
         checked = [LeaderElection(id=lease, namespace=home).id for lease in leases]
         rules.setdefault(home, []).extend(lease_rules(checked))
     if as_values:  # to be pasted into a values file, which must stay one document

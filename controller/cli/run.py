@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import hashlib
 import importlib.util
 import os
 import signal
@@ -14,16 +13,17 @@ from typing import Any
 import anyio
 import click
 import prometheus_client
-import structlog
 
 from trimtab.controller.addresses import DEFAULT_HEALTH_PROBE_ADDRESS, DEFAULT_METRICS_ADDRESS, DEFAULT_WHY_ADDRESS
+from trimtab.controller.cancellation import CLEAN_UP_TIME
 from trimtab.controller.cli.options import Duration, load, option, reconciler_options, split_commas
-from trimtab.controller.leader_election import LeaderElection, LeadershipLost
+from trimtab.controller.leader_election import LeaderElection
+from trimtab.controller.leadership import LeadershipLost
 from trimtab.controller.logs import LogFormat, configure_logging
 from trimtab.controller.manager import Manager
-from trimtab.informers.reflector import DEFAULT_WATCH_TIMEOUT
+from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT
 from trimtab.kubeapi.errors import ConfigError
-from trimtab.kubeapi.selectors import Selector, SelectorError
+from trimtab.kubeapi.log import Log
 
 # A run's garbage has hardly any cycles, and by default the collector would look for them every few runs.
 _GC_THRESHOLDS = (20_000, 5, 10)
@@ -42,7 +42,7 @@ _LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=Fal
 @option("--health-probe-bind-address", default=DEFAULT_HEALTH_PROBE_ADDRESS, help="For /healthz and /readyz; 0 is off.")
 @option("--why-bind-address", default=DEFAULT_WHY_ADDRESS, help="For `trimtab why`; 0 is off.")
 @option("--leader-elect", is_flag=True, help="Reconcile only while holding a Lease.")
-@option("--leader-election-id", help="The Lease's name.  [default: from the reconcilers, namespaces and selector]")
+@option("--leader-election-id", help="The Lease's name, which --leader-elect needs. Never change it.")
 @option("--leader-election-namespace", help="The Lease's namespace.  [default: the Pod's, or the context's]")
 @option("--leader-election-lease-duration", type=Duration(), default="15s", help="How long standbys wait.")
 @option("--leader-election-renew-deadline", type=Duration(), default="10s", help="When a leader gives up.")
@@ -75,39 +75,52 @@ def command(
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     _, reconcilers = load(sources, names, config, assignments)
     namespaces = split_commas(namespaces)
-    prefix = "leader_election_"
-    election = {key.removeprefix(prefix): options.pop(key) for key in list(options) if key.startswith(prefix)}
-    election["id"] = election["id"] or default_lease_name([r.name for r in reconcilers], namespaces, selector)
-    leader_election = LeaderElection(**election)  # checked even when it is off
+    leader_election = _leader_election(options, leader_elect)
     manager = Manager(
         reconcilers,
         namespaces=namespaces,
         selector=selector,
-        leader_election=leader_election if leader_elect else None,
+        leader_election=leader_election,
         watch_timeout=int(watch_timeout),
         **options,
     )
     use_uvloop = importlib.util.find_spec("uvloop") is not None
-    raise SystemExit(anyio.run(_run_until_signalled, manager, backend_options={"use_uvloop": use_uvloop}))
+    raise SystemExit(
+        anyio.run(
+            _run_until_signalled, manager, options["shutdown_timeout"], backend_options={"use_uvloop": use_uvloop}
+        )
+    )
 
 
-def default_lease_name(reconcilers: Sequence[str], namespaces: Sequence[str], selector: str) -> str:
-    """Processes that do the same work compete for one Lease, and each shard has its own."""
-    try:
-        work = (sorted(reconcilers), sorted(set(namespaces)), str(Selector.of(selector)))
-    except SelectorError as error:
-        raise ConfigError(f"--selector: {error}") from None
-    return f"trimtab-{hashlib.sha256(repr(work).encode()).hexdigest()[:10]}"
+def _leader_election(options: dict[str, Any], is_on: bool) -> LeaderElection | None:
+    """It takes its options out of the others."""
+    prefix = "leader_election_"
+    chosen: dict[str, Any] = {
+        key.removeprefix(prefix): options.pop(key) for key in list(options) if key.startswith(prefix)
+    }
+    name = chosen.pop("id")
+    election = LeaderElection(id=name or "unnamed", **chosen)  # checked even when it is off
+    if is_on and not name:
+        raise ConfigError(
+            "--leader-elect needs --leader-election-id, the Lease's name, such as my-operator: "
+            "give each shard its own, and keep it from one release to the next"
+        )
+    return election if is_on else None
 
 
-async def _run_until_signalled(manager: Manager) -> int:
+async def _run_until_signalled(manager: Manager, shutdown_timeout: float) -> int:
     """The first SIGTERM or SIGINT stops it gracefully, and the second at once."""
     loop, task = asyncio.get_running_loop(), anyio.CancelScope()
 
     def stop_gracefully() -> None:
         manager.stop()
+        _exit_after(shutdown_timeout + 2 * CLEAN_UP_TIME + _THREAD_PATIENCE, 1)
         for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, task.cancel)
+            loop.add_signal_handler(number, stop_at_once)
+
+    def stop_at_once() -> None:
+        task.cancel()
+        _exit_after(_THREAD_PATIENCE, 0)
 
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop_gracefully)
@@ -117,13 +130,17 @@ async def _run_until_signalled(manager: Manager) -> int:
             await manager.run(task_status=_OnStart())
         status = 0
     except LeadershipLost as error:
-        structlog.get_logger().error("Exiting", error=str(error))
+        Log().error("Exiting", error, with_traceback=False)
     finally:
-        # Python waits for a reconciler's threads, and one that is stuck would go on working without the Lease.
-        deadline = threading.Timer(_THREAD_PATIENCE, os._exit, [status])
-        deadline.daemon = True
-        deadline.start()
+        _exit_after(_THREAD_PATIENCE, status)
     return status
+
+
+def _exit_after(seconds: float, status: int) -> None:
+    """Python waits for a reconciler's threads, and one that is stuck would go on working without the Lease."""
+    deadline = threading.Timer(seconds, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()
 
 
 class _OnStart:

@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import click
 
 from trimtab.controller.addresses import DEFAULT_WHY_ADDRESS
-from trimtab.controller.cli import printable
+from trimtab.controller.printable import printable
 
 Json = dict[str, Any]
 

@@ -26,6 +26,7 @@ from trimtab.controller.testing.seeding import apply_manifests, crds_to_install,
 from trimtab.controller.testing.settling import settle, unsettled
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.log import Log
 
 _SHUTDOWN_TIMEOUT = 2.0
 
@@ -100,7 +101,7 @@ async def _report_at_rest(session: Connection, manager: Manager, journal: Journa
 
 def _configure_logging(level: str) -> None:
     configure_logging(level, "console")
-    origin = CallsiteParameterAdder([CallsiteParameter.PATHNAME], additional_ignores=[__name__])
+    origin = CallsiteParameterAdder([CallsiteParameter.PATHNAME], additional_ignores=[__name__, Log.__module__])
     runtime = os.path.dirname(reporting.__file__)
 
     def drop_what_is_shown_anyway(logger: Any, method: str, event: EventDict) -> EventDict:

@@ -12,11 +12,13 @@ from trimtab.controller.authors_code import origin_of, traceback_of
 from trimtab.controller.controller import Controller
 from trimtab.controller.dev.effects import Effect
 from trimtab.controller.dev.screen import Screen, Styled
-from trimtab.controller.history import MAX_MESSAGE, Outcome, RunRecord
+from trimtab.controller.history import MAX_MESSAGE, RunRecord
 from trimtab.controller.manager import Manager, internals_of
+from trimtab.controller.outcomes import Outcome
 from trimtab.controller.run import Run, current_run
-from trimtab.kubeapi.connection import Write
+from trimtab.kubeapi.chain import AfterWrite
 from trimtab.kubeapi.resources import Key
+from trimtab.kubeapi.writes import Write, WriteResult
 
 MAX_ROWS = 40  # for each reconciler
 MAX_CHANGED = 60
@@ -60,7 +62,7 @@ class Journal:
         shared, controllers = internals_of(self._manager)
         self._controllers = {controller.name: controller for controller in controllers}
         shared.observers.append(self._note_run)
-        shared.cache.connection.after_write.append(self._note_write)
+        shared.cache.connection.add(AfterWrite(self._note_write))
         self.has_started.set()
 
     def follow(self) -> None:
@@ -153,26 +155,28 @@ class Journal:
         message = record.message or (str(error or "") if record.reason else "")
         return _Ending(record.outcome, ": ".join(filter(None, (record.reason, message)))[:MAX_MESSAGE])
 
-    async def _note_write(self, write: Write) -> None:
+    async def _note_write(self, result: WriteResult) -> None:
+        write = result.write
         if write.dry_run:
             return
         run = current_run.get()
         if run is None and write.resource.kind == "Event":
-            self._note_event(msgspec.json.decode(write.result().raw))
+            self._note_event(result.content())
         elif run or not self._is_following:
             effects = self._effects
             if run and self._is_following:
                 effects = self._effects_by_run.setdefault(run.record.id, defaultdict(Effect))
-            self._add(effects[f"{write.resource.kind} {write.key}"], write, run)
+            self._add(effects[f"{write.resource.kind} {result.key}"], result, run)
 
-    def _add(self, effect: Effect, write: Write, run: Run | None) -> None:
-        if write.gone:
+    def _add(self, effect: Effect, result: WriteResult, run: Run | None) -> None:
+        write = result.write
+        if result.gone:
             effect.deleted()
             return
-        if not write.returned_object:
+        if not result.returned_object:
             effect.verb = effect.verb or f"written ({write.subresource})"
             return
-        after = msgspec.json.decode(write.result().raw)
+        after = result.content()
         if write.before:
             before = msgspec.json.decode(write.before)
             if run and self._sees_only_metadata(run, write):

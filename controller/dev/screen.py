@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from trimtab.controller.cli import printable
+from trimtab.controller.printable import printable
 from trimtab.kubeapi.redaction import redact_text
 
 Styled = str | tuple[str, str]  # text, or text and a style

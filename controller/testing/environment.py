@@ -20,17 +20,20 @@ from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.testing.seeding import apply_manifests, crds_to_install, install_crds, models_of
 from trimtab.controller.testing.settling import settle, unsettled
 from trimtab.kubeapi.builtin.core_v1 import Event, Namespace
-from trimtab.kubeapi.client import Client, Manifest
+from trimtab.kubeapi.chain import AfterWrite
+from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.codec import to_dict
-from trimtab.kubeapi.connection import Connection, Write
+from trimtab.kubeapi.connection import Connection
 from trimtab.kubeapi.errors import Conflict, Invalid, KindNotServed, NotFound
 from trimtab.kubeapi.meta import ObjectMeta
 from trimtab.kubeapi.resources import Object, ObjectT, Resource, kind_of
+from trimtab.kubeapi.writes import Manifest, WriteResult
 
 T = TypeVar("T")
 
 TIMEOUT = 30.0
 _POLL = 0.02
+_FIRST_LISTS = 5.0  # a test may be holding one back
 
 
 class Environment:
@@ -40,8 +43,8 @@ class Environment:
         self.kubeconfig = kubeconfig
         self.namespace = f"test-{uuid.uuid4().hex[:12]}"
         self._connection = Connection.from_kubeconfig(kubeconfig, None)
-        self._connection.after_write.append(self._remember)
-        self.client = Client(self._connection, "test", self.namespace)
+        self._connection.add(AfterWrite(self._remember))
+        self.client = Client(self._connection.branch(field_manager="test", namespace=self.namespace))
         self._running: dict[Manager, asyncio.Task[None]] = {}
         self._created: dict[str, dict[str, Any]] = {}
         self._began: datetime | None = None
@@ -88,6 +91,8 @@ class Environment:
         if task.done():
             task.result()
         self._running[manager] = task
+        with contextlib.suppress(AssertionError):  # so that what the test makes next is a change, not part of the start
+            await self.wait_until(lambda: task.done() or _has_listed(manager), timeout=_FIRST_LISTS)
         return manager
 
     async def stop(self, manager: Manager) -> None:
@@ -98,6 +103,10 @@ class Environment:
     async def kill(self, manager: Manager) -> None:
         """End it as a crash would: running reconciles are cut short, no status is saved, and no Lease is released."""
         task = self._running.pop(manager)
+        if not task.done():
+            shared, controllers = internals_of(manager)
+            for cache in (shared.cache, *(cache for c in controllers for cache in c.remotes.caches)):
+                cache.connection.transport.pools.refuse_requests()  # not even a `finally` reaches the cluster
         task.cancel()
         await asyncio.wait([task])
 
@@ -107,7 +116,7 @@ class Environment:
             while True:
                 before = list(self._runs)
                 for manager in self._running:
-                    await settle(manager)
+                    await self._settle(manager)
                 if len(self._running) < 2 or list(self._runs) == before:
                     return
         busy = "; ".join(entry for manager in self._running for entry in unsettled(manager)) or "a cache is behind"
@@ -161,6 +170,19 @@ class Environment:
         fields = f"involvedObject.uid={metadata['uid']}"
         return await self.client.list(Event, namespace=metadata.get("namespace", "default"), fields=fields)
 
+    async def _settle(self, manager: Manager) -> None:
+        task = self._running[manager]
+        settling = asyncio.create_task(settle(manager))
+        try:
+            await asyncio.wait([task, settling], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            settling.cancel()
+        failure = settling.exception() if settling.done() else None
+        if task.done():  # a manager that has died does nothing, and is not at rest
+            raise AssertionError(f"the manager has ended{self._diagnosis()}") from _ending_of(task)
+        if failure:
+            raise failure
+
     async def _poll(self, condition: Callable[[], Any], timeout: float, describe: Callable[[], str]) -> Any:
         raised = ""
         with anyio.move_on_after(timeout):
@@ -177,7 +199,7 @@ class Environment:
 
     def _diagnosis(self) -> str:
         lines = [f"Not ready: {problem}" for manager in self._running for problem in manager.readiness_problems()]
-        lines += [f"A manager ended with {task.exception()!r}" for task in self._running.values() if task.done()]
+        lines += [f"A manager ended with {_ending_of(task)!r}" for task in self._running.values() if task.done()]
         for record, error in self._runs:
             ending = f"{record.outcome} ({error!r})" if error else record.outcome
             lines.append(f"Recent run: {record.controller} on {record.kind} {record.key}: {ending}")
@@ -186,7 +208,7 @@ class Environment:
     def _observe(self, manager: Manager) -> None:
         shared, _ = internals_of(manager)
         shared.observers.append(lambda record, error: self._runs.append((record, error)))
-        shared.cache.connection.after_write.append(self._remember)
+        shared.cache.connection.add(AfterWrite(self._remember))
 
     async def _find(self, model: type[ObjectT], name: str, namespace: str | None) -> ObjectT | None:
         try:
@@ -201,22 +223,23 @@ class Environment:
         except NotFound:
             return True
 
-    async def _remember(self, write: Write) -> None:
-        if write.gone and not write.dry_run:
-            self._created.pop(write.uid, None)
+    async def _remember(self, result: WriteResult) -> None:
+        write = result.write
+        if result.gone and not write.dry_run:
+            self._created.pop(result.uid, None)
             return
-        if write.verb not in ("create", "apply") or write.dry_run or not write.returned_object:
+        if write.verb not in ("create", "apply") or write.dry_run or not result.returned_object:
             return
         # Another test may name the same namespace, and without a namespace controller a deleted one never goes.
-        if write.resource.kind == "Namespace" and write.key.name != self.namespace:
+        if write.resource.kind == "Namespace" and result.key.name != self.namespace:
             return
         # An apply may have met an object that was there before the test.
-        created = write.result().parse(_Metadata).metadata.creation_timestamp
+        created = result.stored().parse(_Metadata).metadata.creation_timestamp
         if write.verb == "create" or (
             write.resource.kind != "CustomResourceDefinition" and _since(created, self._began)
         ):
-            metadata = {"namespace": write.key.namespace, "name": write.key.name, "uid": write.uid}
-            self._created[write.uid] = {
+            metadata = {"namespace": result.key.namespace, "name": result.key.name, "uid": result.uid}
+            self._created[result.uid] = {
                 "apiVersion": write.resource.api_version,
                 "kind": write.resource.kind,
                 "metadata": metadata,
@@ -232,6 +255,14 @@ class Environment:
 
 class _Metadata(Resource):
     pass
+
+
+def _has_listed(manager: Manager) -> bool:
+    return all(controller.is_filled or controller.waiting_for for controller in internals_of(manager)[1])
+
+
+def _ending_of(task: asyncio.Task[None]) -> BaseException | None:
+    return asyncio.CancelledError() if task.cancelled() else task.exception()
 
 
 def _since(moment: datetime | None, start: datetime | None) -> bool:

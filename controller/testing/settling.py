@@ -43,16 +43,16 @@ def unsettled(manager: Manager) -> list[str]:
     for controller in internals_of(manager)[1]:
         if not controller.is_working:
             found += [] if controller.waiting_for else [f"{controller.name} has not started"]
-        elif key := next((key for key in controller.states if _has_work(controller, key)), None):
+        elif key := controller.queue.peek() or next((k for k in controller.states if _has_work(controller, k)), None):
             found.append(f"{controller.name}: {controller.declared.kind.name} {key}")
     return found
 
 
 def _has_work(controller: Controller, key: Key) -> bool:
     state = controller.states[key]
-    if state.causes or controller.queue.is_held(key) or state.outcome == "conflict":
-        return True
-    return state.failures > 0 and (state.failures < SETTLED_FAILURES or state.outcome == "requeue")
+    retry = state.retry
+    is_eager = retry.outcome == "requeue" and retry.requeues
+    return bool(state.causes or retry.outcome == "conflict" or is_eager or 0 < retry.failures < SETTLED_FAILURES)
 
 
 async def _caught_up(manager: Manager, controllers: list[Controller]) -> bool:

@@ -26,6 +26,7 @@ CLEAN_UP_PATIENCE = timedelta(minutes=10)
 
 
 class AppChartReconciler(Reconciler[App]):
+    supports_dry_run = True
     name = names.FIELD_MANAGER
     settings: Settings
     watch = Watch(App, verbs=("patch",))  # an App owns nothing, so it needs no right to `apps/finalizers`

@@ -21,6 +21,7 @@ _TIME_SLICE = 0.01
 
 
 class ComponentClassReconciler(Reconciler[ComponentClassDefinition]):
+    supports_dry_run = True
     name = "component-class"
     finalizer = "cluster.kubeblocks.io/finalizer"
     # Optional, so that definitions can still be deleted after the constraints' CRD has been.

@@ -23,6 +23,7 @@ from trimtab.reconcilers.required_capability.status import set_verdicts
 
 
 class RequiredCapabilityReconciler(Reconciler[Component]):
+    supports_dry_run = True
     name = "required-capability"
     reads = (Watch(Component, indexes={"claim": indexes.by_claim}),)
     writes = (

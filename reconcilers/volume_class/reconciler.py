@@ -25,6 +25,7 @@ _CANDIDATES = ("candidate", "default")
 
 
 class VolumeClassReconciler(Reconciler[AppInstance]):
+    supports_dry_run = True
     name = "volume-class"
     watch = Watch(AppInstance, verbs=())
     emits_events = False

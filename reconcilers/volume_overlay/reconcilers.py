@@ -42,6 +42,7 @@ class _Remembered(NamedTuple):
 
 
 class _WorkloadReconciler(Reconciler[WorkloadT]):
+    supports_dry_run = True
     reads = (Watch(VolumeOverlay, prerequisite=True, optional=True, indexes={"target": _by_target}),)
     writes = (Grant(VolumeOverlay, ["patch"], subresource="status"),)
     retry_rejected_after = 300.0  # admission rules are not watched
@@ -100,6 +101,7 @@ class StatefulSetReconciler(_WorkloadReconciler[StatefulSet]):
 
 
 class TargetReconciler(Reconciler[VolumeOverlay]):
+    supports_dry_run = True
     name = "volume-overlay-target"
     watch = Watch(VolumeOverlay, verbs=())
     reads = tuple(WORKLOADS.values())

@@ -4,7 +4,6 @@ from click.testing import CliRunner
 
 from tests.support.processes import ROOT
 from trimtab.controller.cli import main
-from trimtab.controller.cli.run import default_lease_name
 
 WIDGET = str(ROOT / "examples" / "widget.py")
 
@@ -77,8 +76,7 @@ def test_a_setting_moves_its_role():
 @pytest.mark.parametrize(
     ("args", "leases"),
     [
-        (("--leader-elect", "--service-account=ops:runner"), [default_lease_name(["widget"], [], "")]),
-        (("--leader-election-namespace=ops", "-l", "shard=a"), [default_lease_name(["widget"], [], "shard=a")]),
+        (("--leader-elect", "--service-account=ops:runner", "--leader-election-id=a"), ["a"]),
         (("--leader-election-namespace=ops", "--leader-election-id=b", "--leader-election-id=a"), ["a", "b"]),
     ],
 )
@@ -105,6 +103,7 @@ def test_chart_values_hold_the_same_rules():
         (["--namespace", "Not_One"], "Not_One"),
         (["--leader-elect"], "--leader-election-namespace"),
         (["--leader-election-namespace", "ops", "--leader-election-id", "A B"], "leader-election-id"),
+        (["--leader-election-namespace", "ops"], "leader-election-id"),
         (["--leader-election-namespace", "a.b"], "leader-election-namespace"),
         (["--leader-election-namespace", "ops", "--selector", "a in"], "--selector"),
         (["--chart-values", "--leader-elect"], "--chart-values"),

@@ -34,6 +34,7 @@ async def refusal(*args):
 
 async def test_it_tells_what_woke_each_run_what_it_did_and_what_it_waits_for(kube, address):
     await kube.start(copier(), why_bind_address=address)
+    await kube.settle()
     here, flags = kube.namespace, ("-n", kube.namespace, "--address", address)
     await kube.apply(widget("sky", source="colours"))
     await kube.settle()

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.collection import Collection, LineSplitter, MalformedAnswer
-from trimtab.kubeapi.discovery import ApiResource
 from trimtab.kubeapi.errors import ApiError, Gone
 from trimtab.kubeapi.stored import Projection
 

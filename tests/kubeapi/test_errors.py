@@ -8,7 +8,7 @@ from rich.pretty import pretty_repr
 
 from trimtab.kubeapi import DecodeError, Quantity, Resource, Unstructured, errors, from_dict, resource
 from trimtab.kubeapi.builtin.core_v1 import Secret
-from trimtab.kubeapi.errors import error_from_status
+from trimtab.kubeapi.refusals import error_from_status
 
 CONTENT = "hunter22"
 HEADER = {"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "a", "name": "b"}}

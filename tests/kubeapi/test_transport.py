@@ -6,9 +6,9 @@ import dataclasses
 import pytest
 
 from trimtab.kubeapi import ApiError, Unreachable
+from trimtab.kubeapi.chain import Link
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.errors import Unauthorized
-from trimtab.kubeapi.transport import Throttled, TimedOut
+from trimtab.kubeapi.errors import Throttled, TimedOut, Unauthorized
 
 PATH = "/api/v1/namespaces/default"
 
@@ -65,7 +65,7 @@ async def test_a_stream_that_never_opens_times_out(fault_proxy, transport):
 async def test_a_reset_fails_requests_that_wait_for_a_connection_and_cancels_nobody(
     fault_proxy, transport, monkeypatch
 ):
-    monkeypatch.setattr("trimtab.kubeapi.transport._MAX_CONNECTIONS", 4)
+    monkeypatch.setattr("trimtab.kubeapi.pools.MAX_CONNECTIONS", 4)
     with fault_proxy.hang() as hung:
         requests = [asyncio.create_task(transport.request("GET", PATH)) for _ in range(8)]
         await hung.wait(4)
@@ -75,11 +75,12 @@ async def test_a_reset_fails_requests_that_wait_for_a_connection_and_cancels_nob
 
 
 async def test_the_check_before_a_write_is_made_again_after_a_wait(fault_proxy, transport):
-    def check():
-        if fault_proxy.writes:
-            raise RuntimeError("no longer the leader")
+    class Check(Link):
+        def leaving(self, request):
+            if fault_proxy.writes:
+                raise RuntimeError("no longer the leader")
 
-    transport.before_write = check
+    transport.links.append(Check())
     fault_proxy.respond(429, headers={"Retry-After": "0"}, verb="patch")
     with pytest.raises(RuntimeError, match="no longer"):
         await transport.request("PATCH", PATH, b"{}")

@@ -1,6 +1,5 @@
 from tests.support.processes import metric
 from tests.support.widgets import Widget, reconciler, widget
-from trimtab.controller.cli.run import default_lease_name
 
 
 async def test_shards_split_work_and_memory_and_relabelling_moves_an_object(kube):
@@ -34,8 +33,3 @@ async def test_shards_split_work_and_memory_and_relabelling_moves_an_object(kube
     await kube.client.delete(moved)
     await kube.wait_until_gone(Widget, "a0")
     assert finalized == [("b", "a0")]
-
-
-def test_each_shard_has_its_own_lease_however_its_selector_is_spelt():
-    assert default_lease_name(["x", "y"], [], "a=1,b=2") == default_lease_name(["y", "x"], [], "b==2, a in (1)")
-    assert default_lease_name(["x"], [], "shard=a") != default_lease_name(["x"], [], "shard=b")

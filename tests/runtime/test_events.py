@@ -32,6 +32,16 @@ def test_a_flood_is_dropped_but_counted_and_does_not_crowd_out_news():
     assert sum(bool(admit(correlator, "x", 300, f"Reason{number}")) for number in range(100)) <= 25
 
 
+def test_an_object_is_remembered_among_many_until_it_goes():
+    correlator = Correlator()
+    admit(correlator, "same")
+    for number in range(5000):
+        correlator.admit("controller", SUBJECT._replace(uid=str(number)), "Warning", "Why", "same", 0)
+    assert admit(correlator, "same")[1] == 2
+    correlator.forget(SUBJECT.uid)
+    assert admit(correlator, "same")[1] == 1
+
+
 async def test_an_expired_event_is_made_again_and_odd_text_gets_through(kube):
     async def reconcile(obj, ctx):
         ctx.event("Odd", "\ud800" + "x" * 10_000)

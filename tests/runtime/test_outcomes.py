@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from datetime import timedelta
 
 import pytest
 from structlog.testing import capture_logs
@@ -10,32 +9,8 @@ from structlog.testing import capture_logs
 from tests.support.processes import metric
 from tests.support.widgets import Widget, config_map, copier, reconciler, widget
 from trimtab.controller import Blocked, Grant, Requeue
-from trimtab.controller.retries import judge
-from trimtab.kubeapi import ApiError, Conflict, NotFound, Unreachable
+from trimtab.kubeapi import Conflict
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
-
-
-@pytest.mark.parametrize(
-    ("result", "failures", "finalizing", "expected"),
-    [
-        (None, 3, False, ("success", None)),
-        (Requeue(after=timedelta(minutes=1)), 3, False, ("requeue", 60)),
-        (Requeue(after=-5), 0, False, ("requeue", 0.005)),
-        (Requeue(), 30, False, ("requeue", 1)),
-        (Blocked("Why", "because"), 0, False, ("blocked", None)),
-        (Blocked("Why", "because", retry_after=9), 0, False, ("blocked", 9)),
-        (Blocked("Why", "because"), 1, True, ("blocked", 0.01)),
-        (NotFound("from the server, so nothing will wake the key"), 0, False, ("error", 0.005)),
-        (Conflict("stale"), 1, False, ("conflict", 0.01)),
-        (Conflict("for ever"), 30, False, ("error", 1000)),
-        (Unreachable("down"), 30, False, ("error", 30)),
-        (ApiError("unavailable", code=503), 30, False, ("error", 30)),
-        (KeyError("bug"), 30, False, ("error", 1000)),
-    ],
-)
-def test_what_a_result_means(result, failures, finalizing, expected):
-    verdict = judge(result, failures, finalizing)
-    assert (verdict.outcome, verdict.delay) == expected
 
 
 async def test_an_exception_saves_the_status_is_logged_and_is_retried(kube):

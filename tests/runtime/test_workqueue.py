@@ -1,59 +1,15 @@
 """The queue and the limiters, in virtual time."""
 
 import asyncio
-from dataclasses import dataclass
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.processes import metric
-from trimtab.controller.limiters import TokenBucket, exponential
-from trimtab.controller.workqueue import BACKLOG_TURN, Priority, ShutDown, WorkQueue
-from trimtab.metrics.collectors import Metrics, QueueMetrics
-
-
-@dataclass
-class Timer:
-    due: float
-    callback: object
-    cancelled: bool = False
-
-    def cancel(self):
-        self.cancelled = True
-
-
-class VirtualClock:
-    def __init__(self):
-        self.now = 0
-        self.timers = []
-
-    def time(self):
-        return self.now
-
-    def call_later(self, delay, callback):
-        self.timers.append(Timer(self.now + delay, callback))
-        return self.timers[-1]
-
-    def advance(self, seconds):
-        self.now += seconds
-        for timer in sorted(self.timers, key=lambda timer: timer.due):
-            if timer.due <= self.now and not timer.cancelled:
-                timer.callback()
-        self.timers = [timer for timer in self.timers if timer.due > self.now and not timer.cancelled]
-
-
-def new_queue():
-    clock, metrics = VirtualClock(), Metrics()
-    return WorkQueue(clock, QueueMetrics(metrics, "q")), clock, metrics
-
-
-def drain(queue):
-    keys = []
-    while len(queue):
-        keys.append(queue.get_nowait())
-        queue.done(keys[-1])
-    return keys
+from tests.support.virtual_time import drain, new_queue
+from trimtab.controller.limiters import Backoff, TokenBucket
+from trimtab.controller.workqueue import BACKLOG_TURN, Priority, ShutDown
 
 
 def test_adds_while_a_key_is_held_cause_exactly_one_more_run():
@@ -78,6 +34,40 @@ def test_a_fresh_change_overtakes_the_backlog_which_still_drains():
         order.append(queue.get_nowait())
     assert order[0] == "raised"
     assert (order.index("old1"), order.index("old2")) == (BACKLOG_TURN - 1, 2 * BACKLOG_TURN - 1)
+
+
+@pytest.mark.parametrize("priority", Priority)
+def test_namespaces_take_turns(priority):
+    queue, *_ = new_queue()
+    for key in ("a1", "a2", "a3", "b1", "c1", "b2"):
+        queue.add(key, priority)
+    assert drain(queue) == ["a1", "b1", "c1", "a2", "b2", "a3"]
+
+
+def test_a_poll_is_behind_fresh_changes_and_takes_turns_with_the_backlog():
+    queue, clock, _ = new_queue()
+    for number in "123":
+        queue.add(f"old{number}", Priority.BACKLOG)
+        queue.add_after(f"poll{number}", 1)
+    clock.advance(1)
+    queue.add("fresh")
+    assert drain(queue) == ["fresh", "old1", "poll1", "old2", "poll2", "old3", "poll3"]
+
+
+def test_a_delayed_key_that_is_brought_forward_keeps_its_priority():
+    queue, *_ = new_queue()
+    queue.add("old", Priority.BACKLOG)
+    queue.add_after("refused", 10, Priority.FRESH)
+    queue.add("refused", Priority.BACKLOG)
+    assert drain(queue) == ["refused", "old"]
+
+
+def test_a_key_can_go_to_the_front():
+    queue, *_ = new_queue()
+    for key in ("a1", "b1", "b2"):
+        queue.add(key, Priority.BACKLOG)
+    queue.add("b2", Priority.BACKLOG, first=True)
+    assert drain(queue) == ["b2", "a1", "b1"]
 
 
 def test_the_earlier_delay_stays_and_an_add_uses_it_up():
@@ -107,7 +97,7 @@ async def test_a_cancelled_worker_passes_its_key_on_and_shutdown_wakes_the_rest(
         await third
 
 
-KEYS = st.sampled_from("abcd")
+KEYS = st.sampled_from(["a1", "a2", "b1", "c1"])
 OPERATIONS = st.one_of(
     st.tuples(st.just("add"), KEYS, st.sampled_from(Priority)),
     st.tuples(st.just("after"), KEYS, st.integers(1, 5)),
@@ -152,7 +142,7 @@ def test_the_queue_agrees_with_a_model_of_sets(operations):
 
 @pytest.mark.parametrize(("failures", "delay"), [(1, 0.005), (2, 0.01), (11, 5.12), (19, 1000), (10**6, 1000)])
 def test_backoff_doubles_up_to_its_cap(failures, delay):
-    assert exponential(failures) == pytest.approx(delay)
+    assert Backoff().delay(failures) == pytest.approx(delay)
 
 
 def test_a_bucket_allows_its_burst_and_then_its_rate():

@@ -1,0 +1,63 @@
+"""The runtime's own log. It goes through structlog as the application has set that up, and never raises."""
+
+import contextlib
+import functools
+import logging
+import traceback
+from typing import Any
+
+import structlog
+
+from trimtab.kubeapi.redaction import redact_text
+
+STANDARD_LOGGER = "trimtab"
+
+_standard = logging.getLogger(STANDARD_LOGGER)
+_standard.addHandler(logging.NullHandler())  # or, with no handlers set up, each failure would be printed twice
+
+
+class Log:
+    """A broken processor or a closed standard error loses the line, and nothing else."""
+
+    def __init__(self, **fields: object) -> None:
+        self._fields = fields
+
+    @functools.cached_property
+    def _logger(self) -> Any:
+        return structlog.get_logger().bind(**self._fields)
+
+    def is_enabled_for(self, level: int) -> bool:
+        with contextlib.suppress(Exception):
+            if hasattr(type(self._logger), "is_enabled_for"):  # structlog's plain wrapper takes any name for a level
+                return bool(self._logger.is_enabled_for(level))
+        return True
+
+    def debug(self, event: str, **fields: Any) -> None:
+        self.log(logging.DEBUG, event, **fields)
+
+    def info(self, event: str, **fields: Any) -> None:
+        self.log(logging.INFO, event, **fields)
+
+    def warning(self, event: str, **fields: Any) -> None:
+        self.log(logging.WARNING, event, **fields)
+
+    def error(self, event: str, error: BaseException, *, with_traceback: bool = True, **fields: Any) -> None:
+        """The `logging` module's handlers get it too, since that is where error trackers listen."""
+        text = describe(error)
+        with contextlib.suppress(Exception):
+            _standard.error("%s: %s", event, text, exc_info=error, extra={"trimtab": self._fields | fields})
+        self.log(logging.ERROR, event, error=text, exc_info=error if with_traceback else None, **fields)
+
+    def log(self, level: int, event: str, **fields: Any) -> None:
+        with contextlib.suppress(Exception):
+            if isinstance(fields.get("exc_info"), BaseException) and not structlog.is_configured():
+                # Left to itself, structlog prints local variables, which may hold a Secret.
+                fields["exception"] = redact_text("".join(traceback.format_exception(fields.pop("exc_info"))))
+            getattr(self._logger, logging.getLevelName(level).lower())(event, **fields)
+
+
+def describe(error: BaseException) -> str:
+    """The exception's type and text, without logins."""
+    with contextlib.suppress(Exception):
+        return redact_text(f"{type(error).__name__}: {error}")
+    return type(error).__name__  # its own `__str__` has raised
