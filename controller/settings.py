@@ -17,7 +17,7 @@ from msgspec import inspect
 from trimtab.controller.durations import parse_duration
 from trimtab.controller.reconciler import Reconciler, settings_model
 from trimtab.controller.secret_settings import SOURCES, hide_field, hide_texts, read_secret
-from trimtab.kubeapi.documents import load_documents
+from trimtab.controller.settings_file import Unquoted, load_settings, resolved
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.quantity import Quantity
 
@@ -46,7 +46,7 @@ def configure(
 
 def _read_file(path: Path) -> list[dict[str, Any]]:
     try:
-        documents = load_documents(path.read_bytes(), str(path))
+        documents = load_settings(path.read_bytes(), str(path))
     except OSError as error:
         raise ConfigError(f"cannot read --config {path}: {error.strerror}. Check the path") from None
     if not all(isinstance(document, dict) for document in documents):
@@ -120,7 +120,7 @@ def _shaped(value: Any, info: inspect.Type, place: str, hidden: list[str]) -> An
 
     The places whose values came from a variable or a file are added to `hidden`.
     """
-    info = _underlying(info)
+    is_text, info = _is_only_text(info), _underlying(info)
     if isinstance(value, _Typed):
         value = _from_command_line(str(value), info, place)
     if source := _source_of(value, info):
@@ -131,6 +131,8 @@ def _shaped(value: Any, info: inspect.Type, place: str, hidden: list[str]) -> An
             hide_texts(shaped)
             return shaped
         raise _unfit(place, place)
+    if isinstance(value, Unquoted):
+        value = str(value) if is_text else resolved(value)
     if isinstance(info, inspect.TimeDeltaType) and isinstance(value, str | int | float):
         try:
             return timedelta(seconds=parse_duration(str(value)))
@@ -142,7 +144,7 @@ def _shaped(value: Any, info: inspect.Type, place: str, hidden: list[str]) -> An
         return {key: _shaped(item, info.value_type, f"{place}.{key}", hidden) for key, item in value.items()}
     if isinstance(value, list) and isinstance(info, inspect.CollectionType):
         return [_shaped(item, info.item_type, place, hidden) for item in value]
-    return value
+    return resolved(value)
 
 
 def _shaped_record(value: Mapping[str, Any], info: _Record, place: str, hidden: list[str]) -> dict[str, Any]:
@@ -176,8 +178,18 @@ def _from_command_line(text: str, info: inspect.Type, place: str) -> Any:
     if isinstance(info, inspect.CollectionType) and not text.lstrip().startswith("["):
         return [item.strip() for item in text.split(",") if item.strip()]
     if isinstance(info, inspect.CollectionType | inspect.DictType | _Record):
-        return next(iter(load_documents(text, f"--set {place}")), {})
+        return next(iter(load_settings(text, f"--set {place}")), {})
     return text
+
+
+def _is_only_text(info: inspect.Type) -> bool:
+    if isinstance(info, inspect.Metadata):
+        return _is_only_text(info.type)
+    if isinstance(info, inspect.UnionType):
+        return all(isinstance(option, inspect.NoneType) or _is_only_text(option) for option in info.types)
+    if isinstance(info, inspect.LiteralType):
+        return all(isinstance(choice, str) for choice in info.values)
+    return isinstance(info, inspect.StrType | inspect.BytesType)
 
 
 def _underlying(info: inspect.Type) -> inspect.Type:

@@ -6,7 +6,6 @@ from trimtab.kubeapi.auth.untrusted_kubeconfig import context_names
 from trimtab.kubeapi.client import ALL_NAMESPACES, Client
 from trimtab.kubeapi.codec import EncodeError, from_dict, has_more_values, to_dict
 from trimtab.kubeapi.conditions import Condition, find_condition, remove_condition, set_condition
-from trimtab.kubeapi.documents import YamlError, yaml_events
 from trimtab.kubeapi.errors import (
     AlreadyExists,
     ApiError,
@@ -27,6 +26,9 @@ from trimtab.kubeapi.quantity import Quantity, QuantityError
 from trimtab.kubeapi.redaction import redact_text
 from trimtab.kubeapi.resources import Column, Key, Resource, Scale, Unstructured, resource
 from trimtab.kubeapi.selectors import Selector, SelectorError
+from trimtab.kubeapi.yaml_reading import yaml_values
+from trimtab.kubeapi.yaml_scalars import yaml_scalar
+from trimtab.kubeapi.yaml_stream import YamlError, yaml_events
 
 __all__ = [
     "ALL_NAMESPACES",
@@ -78,4 +80,6 @@ __all__ = [
     "set_condition",
     "to_dict",
     "yaml_events",
+    "yaml_scalar",
+    "yaml_values",
 ]

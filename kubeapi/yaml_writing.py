@@ -5,8 +5,9 @@ from typing import Any
 
 import yaml
 
-# Go reads y and n as booleans, and 1e3, 0o17 and 089 as numbers. PyYAML does not, and would leave them bare.
-_MISREAD_BY_GO = re.compile(r"[yYnN]|[-+.][-+._]*[0-9].*|[0-9].*")
+from trimtab.kubeapi.yaml_scalars import yaml_scalar
+
+_LIKE_A_NUMBER = re.compile(r"[-+._]*[0-9]")  # readers differ on 12:30, 0o17 and dates
 
 
 def dump_yaml(*documents: Any, explicit_start: bool = False) -> str:
@@ -22,7 +23,7 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    if _MISREAD_BY_GO.fullmatch(text) or not text.replace("\n", "").isprintable():
+    if _LIKE_A_NUMBER.match(text) or yaml_scalar(text) != text or not text.replace("\n", "").isprintable():
         style = '"'
     else:
         style = "|" if "\n" in text else ""

@@ -8,19 +8,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from trimtab.kubeapi.documents import MAX_BYTES, load_documents
+from trimtab.kubeapi.documents import load_documents
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import API_VERSION
+from trimtab.kubeapi.yaml_stream import MAX_BYTES
 from trimtab.kubeapi.yaml_writing import dump_yaml
 
 _STDIN = Path("-")
 _SUFFIXES = (".yaml", ".yml", ".json")
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_KUSTOMIZE = "kustomize.config.k8s.io/"
 
 
 def load_manifests(paths: Sequence[Path]) -> list[dict[str, Any]]:
     """The objects in files, folders and `-` (standard input), in order, with the items of a `List` in its place.
 
-    A folder gives its .yaml, .yml and .json files at any depth, sorted by path, but for hidden files and folders.
+    A folder gives its .yaml, .yml and .json files at any depth, sorted by path, but for hidden files and folders
+    and Kustomize's own files, which are no objects. A kustomization is not built.
     """
     objects: list[dict[str, Any]] = []
     for path in paths:
@@ -37,29 +41,56 @@ def load_manifests(paths: Sequence[Path]) -> list[dict[str, Any]]:
 def _files_at(path: Path) -> list[Path]:
     if path == _STDIN or not path.is_dir():
         return [path]
-    if files := list(_files_below(path)):
+    if files := list(_files_below(path, set())):
         return files
     raise ConfigError(f"the folder {path} has no .yaml, .yml or .json file. Give the folder that holds the manifests")
 
 
-def _files_below(folder: Path) -> Iterator[Path]:
+def _files_below(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    skipped = skipped | set(_kustomize_files(folder))
     # Path.rglob would pass over a folder that it may not read, and say nothing.
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith("."):
+        if entry.name.startswith(".") or entry in skipped:
             continue
         if entry.is_dir() and not entry.is_symlink():
-            yield from _files_below(entry)
+            yield from _files_below(entry, skipped)
         elif entry.suffix.lower() in _SUFFIXES:
             yield entry
 
 
-def _objects_in_file(file: Path) -> Iterator[dict[str, Any]]:
+def _kustomize_files(folder: Path) -> Iterator[Path]:
+    """A kustomization, and what it uses beside whole objects. Kubebuilder keeps unused patches in `patches` too."""
+    for file in filter(Path.is_file, (folder / name for name in _KUSTOMIZATIONS)):
+        content: object = next(iter(_read(file)[1]), {})
+        # Flux has a kind of that name, which is an object like any other.
+        if isinstance(content, dict) and str(content.get("apiVersion", _KUSTOMIZE)).startswith(_KUSTOMIZE):
+            yield from (file, folder / "kustomizeconfig.yaml")
+            if not any(name.startswith("patches") for name in _texts_in(content.get("resources"))):
+                yield folder / "patches"
+            names = _texts_in([value for field, value in content.items() if field not in ("resources", "bases")])
+            yield from (folder / name.rpartition("=")[2] for name in names if name.lower().endswith(_SUFFIXES))
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value.removeprefix("./")
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
+
+
+def _read(file: Path) -> tuple[str, list[Any]]:
     if file == _STDIN:
         source, data = "standard input", sys.stdin.buffer.read(MAX_BYTES + 1)
     else:
         with open(file, "rb") as stream:
             source, data = str(file), stream.read(MAX_BYTES + 1)
-    for number, document in enumerate(load_documents(data, source), 1):
+    return source, load_documents(data, source)
+
+
+def _objects_in_file(file: Path) -> Iterator[dict[str, Any]]:
+    source, documents = _read(file)
+    for number, document in enumerate(documents, 1):
         yield from _objects_in(document, f"{source}, document {number}")
 
 

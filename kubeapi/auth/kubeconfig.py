@@ -152,12 +152,12 @@ class Entry(NamedTuple):
 class Kubeconfig:
     """One or more files. As in client-go, the first to set a name or the current context wins."""
 
-    def __init__(self, files: Sequence[tuple[Path, bytes]], *, show_names: bool) -> None:
+    def __init__(self, files: Sequence[tuple[Path, bytes]], *, show_names: bool, max_nodes: int | None = None) -> None:
         self.current_context = ""
         self._show_names = show_names
         self._entries: dict[str, dict[str, Entry]] = {"cluster": {}, "context": {}, "user": {}}
         for file, data in files:
-            document = read_document(data, file.name)
+            document = read_document(data, file.name, max_nodes)
             self.current_context = self.current_context or str(document.get("current-context") or "")
             for section, entries in self._entries.items():
                 self._entries[section] = _entries_of(document, section, file) | entries
@@ -187,9 +187,9 @@ class Kubeconfig:
         raise ConfigError(f"the kubeconfig's context names none of its {section}s: correct it")
 
 
-def read_document(data: bytes, source: str) -> dict[str, Any]:
+def read_document(data: bytes, source: str, max_nodes: int | None = None) -> dict[str, Any]:
     """As for kubectl, only the first document of a file counts."""
-    document: object = next(iter(load_documents(data, source)), {})
+    document: object = next(iter(load_documents(data, source, max_nodes=max_nodes)), {})
     if not isinstance(document, dict):
         raise ConfigError("it is not a valid kubeconfig. Check it with `kubectl config view`")
     return document

@@ -12,6 +12,7 @@ from trimtab.kubeapi.auth.kubeconfig import Cluster, Entry, Kubeconfig, User
 from trimtab.kubeapi.errors import ConfigError
 
 MAX_BYTES = 2**20
+MAX_NODES = 20_000  # some 700 contexts; it is parsed on the event loop
 _REFUSED = (
     "exec",
     "auth-provider",
@@ -59,7 +60,7 @@ def untrusted_credentials(data: bytes, context_name: str | None = None) -> Crede
 def _parse(data: bytes) -> Kubeconfig:
     if len(data) > MAX_BYTES:
         raise ConfigError("the kubeconfig is larger than 1 MiB: keep only the context that is used")
-    return Kubeconfig([(Path("the kubeconfig"), data)], show_names=False)
+    return Kubeconfig([(Path("the kubeconfig"), data)], show_names=False, max_nodes=MAX_NODES)
 
 
 def _harmless(entry: Entry) -> Entry:

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import yaml
 from anyio.lowlevel import checkpoint
 
-from trimtab.kubeapi import YamlError, yaml_events
-from trimtab.reconcilers.app_chart.scalars import NULL, resolve
+from trimtab.kubeapi import YamlError, yaml_events, yaml_scalar
 
 # By name and version. The URL is empty if the first entry of that version has none.
 Index = dict[str, dict[str, str]]
 
+MAX_ENTRIES = 200_000  # names and versions together
+MAX_NODES = 3_000_000
 MAX_ANCHORED_EVENTS = 100_000
 _NODES_PER_SLICE = 100
 
@@ -32,6 +33,8 @@ async def parse_index(data: bytes) -> Index:
     try:
         for count, (path, event) in enumerate(_nodes(_without_aliases(yaml_events(data, max_bytes=len(data)))), 1):
             builder.take(path, event)
+            if count > MAX_NODES:
+                raise IndexUnavailable(f"it has more than {MAX_NODES} values")
             if count % _NODES_PER_SLICE == 0:
                 await checkpoint()
     except YamlError as error:
@@ -52,6 +55,7 @@ class _Builder:
     def __init__(self) -> None:
         self.index: Index = {}
         self._entry: _Entry | None = None
+        self._kept = 0
 
     def take(self, path: _Path, event: yaml.Event) -> None:
         match path:
@@ -61,6 +65,7 @@ class _Builder:
                 self.end_entry()
                 self._entry = _Entry(self.index[name])
             case ["entries", str(name)] if isinstance(event, yaml.SequenceStartEvent) or _text(event) == "":
+                self._count(is_new=name not in self.index)
                 self.index.setdefault(name, {})
             case [] | ["entries"] if _text(event):
                 raise _not_a_mapping(path)
@@ -84,7 +89,13 @@ class _Builder:
     def end_entry(self) -> None:
         entry, self._entry = self._entry, None
         if entry and entry.version and not entry.is_malformed:
+            self._count(is_new=entry.version not in entry.versions)
             entry.versions.setdefault(entry.version, entry.url or "")
+
+    def _count(self, *, is_new: bool) -> None:
+        self._kept += is_new
+        if self._kept > MAX_ENTRIES:
+            raise IndexUnavailable(f"it has more than {MAX_ENTRIES} charts and versions")
 
 
 def _not_a_mapping(path: _Path) -> IndexUnavailable:
@@ -95,7 +106,11 @@ def _text(event: yaml.Event) -> str | None:
     """A scalar as it was written, empty for a null, and None for a list or a mapping."""
     if not isinstance(event, yaml.ScalarEvent):
         return None
-    return "" if event.implicit[0] and len(event.value) <= len("null") and resolve(event.value) == NULL else event.value
+    return (
+        ""
+        if event.implicit[0] and len(event.value) <= len("null") and yaml_scalar(event.value) is None
+        else event.value
+    )
 
 
 def _nodes(events: Iterator[yaml.Event]) -> Iterator[tuple[_Path, yaml.Event]]:

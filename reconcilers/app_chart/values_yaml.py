@@ -1,23 +1,22 @@
 """Reads a values document as Helm does, and writes one in a canonical form. No message quotes the document."""
 
-import base64
 import io
+import re
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any
 
 import yaml
 
-from trimtab.kubeapi import YamlError, yaml_events
-from trimtab.reconcilers.app_chart.scalars import NULL, Typed, resolve
+from trimtab.kubeapi import YamlError, yaml_scalar, yaml_values
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 100
 
-Value: TypeAlias = "dict[str, Value] | list[Value] | Typed | str"
-Values: TypeAlias = dict[str, Value]
+Values = dict[str, Any]
 
-_TAG = "tag:yaml.org,2002:"
 _YAML_1_1 = yaml.resolver.Resolver()
+_SCALARS = yaml.representer.SafeRepresenter()
+_FRACTION = re.compile(r"\.[0-9][0-9_]*([eE][-+]?[0-9_]+)?")  # Helm alone allows underscores in these
 
 
 class BadValues(Exception):
@@ -27,12 +26,10 @@ class BadValues(Exception):
 def parse(data: bytes) -> Values:
     """Raises BadValues or YamlError. Aliases share their anchor's value, so the result must not be edited."""
     try:
-        data.decode()  # the parser would also take UTF-16
+        text = data.decode()
     except UnicodeDecodeError:
         raise BadValues("it is not UTF-8 text") from None
-    events = yaml_events(data, max_bytes=MAX_BYTES, max_depth=MAX_DEPTH, max_expanded=MAX_BYTES)
-    roots = (_Composer(events).node(next(events)) for event in events if isinstance(event, yaml.DocumentStartEvent))
-    match [root for root in roots if root != NULL]:
+    match yaml_values(text, max_bytes=MAX_BYTES, max_depth=MAX_DEPTH, max_expanded=MAX_BYTES):
         case []:
             return {}
         case [dict() as values]:
@@ -41,72 +38,6 @@ def parse(data: bytes) -> Values:
             raise BadValues("its document is not a mapping")
         case _:
             raise BadValues("it has several YAML documents")
-
-
-class _Composer:
-    def __init__(self, events: Iterator[yaml.Event]) -> None:
-        self._events = events
-        self._anchors: dict[str | None, Value] = {}
-
-    def node(self, event: yaml.Event) -> Value:
-        # An anchor is bound where its node starts, as `yaml_events` assumes: one inside the node may reuse its name.
-        match event:
-            case yaml.AliasEvent():
-                return self._anchors[event.anchor]
-            case yaml.ScalarEvent():
-                self._anchors[event.anchor] = scalar = _scalar(event)
-                return scalar
-            case yaml.SequenceStartEvent() if event.tag in (None, "!", _TAG + "seq"):
-                items: list[Value] = []
-                self._anchors[event.anchor] = items
-                items += [self.node(item) for item in self._children()]
-                return items
-            case yaml.MappingStartEvent() if event.tag in (None, "!", _TAG + "map"):
-                mapping: Values = {}
-                self._anchors[event.anchor] = mapping
-                mapping |= self._mapping()
-                return mapping
-        raise _bad(event, "a tag that is not supported")
-
-    def _children(self) -> Iterator[yaml.Event]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _mapping(self) -> Values:
-        inherited: Values = {}
-        own: Values = {}
-        for event in self._children():
-            key, value = self.node(event), self.node(next(self._events))
-            if isinstance(key, dict | list):
-                raise _bad(event, "a key that is a list or a mapping")
-            if key == "<<" and isinstance(event, yaml.ScalarEvent) and event.implicit[0]:
-                for base in reversed(value) if isinstance(value, list) else [value]:
-                    if not isinstance(base, dict):
-                        raise _bad(event, "a merge key whose value is not a mapping")
-                    inherited |= base
-            else:
-                own[key if isinstance(key, str) else key.text] = value
-        return inherited | own
-
-
-def _scalar(event: yaml.ScalarEvent) -> Typed | str:
-    if event.tag is None:
-        return resolve(event.value) if event.implicit[0] else event.value
-    if event.tag in ("!", _TAG + "str", _TAG + "timestamp"):
-        return event.value
-    if event.tag == _TAG + "binary":
-        try:
-            return base64.b64decode(event.value).decode()
-        except ValueError:
-            raise _bad(event, "a binary value that is not UTF-8 text in base64") from None
-    value = resolve(event.value)
-    if isinstance(value, Typed) and event.tag in (_TAG + value.type, _TAG + value.type.replace("int", "float")):
-        return value
-    raise _bad(event, "a tag that is not supported or does not fit its value")
-
-
-def _bad(event: yaml.Event, what: str) -> BadValues:
-    return BadValues(f"line {event.start_mark.line + 1 if event.start_mark else 1} has {what}")
 
 
 def describe(error: BadValues | YamlError, *, is_secret: bool) -> str:
@@ -143,7 +74,7 @@ def _document(values: Values) -> Iterator[yaml.Event]:
     yield from (yaml.DocumentEndEvent(explicit=False), yaml.StreamEndEvent())
 
 
-def _events(value: Value) -> Iterator[yaml.Event]:
+def _events(value: Any) -> Iterator[yaml.Event]:
     if isinstance(value, dict):
         yield yaml.MappingStartEvent(None, None, True, flow_style=False)
         for key in sorted(value):
@@ -155,8 +86,10 @@ def _events(value: Value) -> Iterator[yaml.Event]:
         for item in value:
             yield from _events(item)
         yield yaml.SequenceEndEvent()
+    elif isinstance(value, str):
+        yield _string(value)
     else:
-        yield _string(value) if isinstance(value, str) else yaml.ScalarEvent(None, None, (True, True), value.text)
+        yield yaml.ScalarEvent(None, None, (True, True), _SCALARS.represent_data(value).value)
 
 
 def _string(text: str) -> yaml.ScalarEvent:
@@ -167,6 +100,15 @@ def _string(text: str) -> yaml.ScalarEvent:
     elif "\n" in text:
         # A block that ends in blank lines would need a document marker after it.
         style = '"' if f"\n{text}".endswith("\n\n") else "|"
-    elif isinstance(resolve(text), Typed) or _YAML_1_1.resolve(yaml.ScalarNode, text, (True, False)) != _TAG + "str":  # type: ignore[no-untyped-call]
+    elif _needs_quotes(text):
         style = '"'
     return yaml.ScalarEvent(None, None, (True, True), text, style=style)
+
+
+def _needs_quotes(text: str) -> bool:
+    if yaml_scalar(text) != text or _FRACTION.fullmatch(text):
+        return True
+    if text.removeprefix("-").isdigit():
+        return False  # a number too long to convert, which stays as it was written
+    tag: str = _YAML_1_1.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    return not tag.endswith(":str")

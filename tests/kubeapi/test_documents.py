@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trimtab.kubeapi import ConfigError, YamlError, yaml_events
-from trimtab.kubeapi.documents import MAX_BYTES, MAX_DEPTH, load_documents
+from trimtab.kubeapi.documents import load_documents
+from trimtab.kubeapi.yaml_stream import MAX_BYTES, MAX_DEPTH
 
 
 @pytest.mark.parametrize(
@@ -16,14 +17,16 @@ from trimtab.kubeapi.documents import MAX_BYTES, MAX_DEPTH, load_documents
         ("---\n---\na: 1\n---\n# nothing\n...\n---\n[]\n", [{"a": 1}, []]),
         ("{1: a, true: b, null: c, 2024-01-02: d}", [{"1": "a", "true": "b", "null": "c", "2024-01-02": "d"}]),
         (
-            "[2024-01-02T03:04:05Z, 12:30, =, .inf, .nan, 1e999]",
-            [["2024-01-02T03:04:05Z", "12:30", "=", ".inf", ".nan", "1e999"]],
+            "[2024-01-02T03:04:05Z, 12:30, =, 1e999]",
+            [["2024-01-02T03:04:05Z", "12:30", "=", "1e999"]],
         ),
         ("[1e3, -1.5E-1, 0x10, 010, 1_000, yes, ~, '1', !!str 1]", [[1000, -0.15, 16, 8, 1000, True, None, "1", "1"]]),
+        ('{"a": 1}\n\ufeff{\n "b": "\\ud83d\\ude00"\n}{"c": 3}', [{"a": 1}, {"b": "😀"}, {"c": 3}]),
+        ("\ufeffa: 1\r\n---\r\n\ufeff# b\r\nb: 2\r\n\ufeff---\r\nc: 3", [{"a": 1}, {"b": 2}, {"c": 3}]),
         ("9" * 5000, ["9" * 5000]),
         (
-            "- &a {x: 1, y: 1}\n- &b {<<: *a, y: 2}\n- {<<: *b}",
-            [[{"x": 1, "y": 1}, {"x": 1, "y": 2}, {"x": 1, "y": 2}]],
+            "- &a {x: 1, z: 1}\n- &b {<<: *a, z: 2}\n- {<<: *b}",
+            [[{"x": 1, "z": 1}, {"x": 1, "z": 2}, {"x": 1, "z": 2}]],
         ),
         ('{\n\t"a":\t[1,\n\t\t"\\/"]\n}', [{"a": [1, "/"]}]),
         (r'["\ud83d\ude00", "\\ud83d\\ude00"]', [["😀", r"\ud83d\ude00"]]),
@@ -61,7 +64,7 @@ def alias_bomb(levels):
         ("a: *hunter2", 1, "an alias has no anchor"),
         ("a: &hunter2 1\n---\nb: *hunter2", 3, "an alias has no anchor"),
         ("a: &hunter2 [*hunter2]", 1, "a node that contains it"),
-        ("a: &hunter2 1\nb: &hunter2 2", 2, "duplicate anchor"),
+        ("a: 1\nhunter2: .inf", 2, "JSON has no .inf"),
         ("a: 1\nb: !%ED%A0%80hunter2 c", 2, "a tag is not UTF-8"),
         ("a: !hunter2 b", 1, "a tag is not supported"),
         ("a: !!python/object/apply:str [hunter2]", 1, "a tag is not supported"),

@@ -119,3 +119,19 @@ VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(T
 @given(st.lists(st.dictionaries(TEXTS, VALUES, max_size=3), max_size=2))
 def test_what_is_dumped_loads_the_same(objects):
     assert load_documents(dump_manifests(objects), "dumped") == objects
+
+
+def test_kustomizes_own_files_in_a_folder_are_no_objects(tmp_path):
+    named = "apiVersion: {}\nkind: Thing\nmetadata: {{name: {}}}\n".format
+    files = {
+        "kustomization.yaml": "resources: [bases/a.yaml]\npatches: [{path: ./ops.yaml}]\nconfigurations: [c.yaml]\n",
+        "ops.yaml": "- {op: remove, path: /spec}",
+        "c.yaml": "varReference: []",
+        "patches/unused.yaml": named("v1", "a"),
+        "bases/a.yaml": named("v1", "a"),
+        "flux/kustomization.yaml": named("kustomize.toolkit.fluxcd.io/v1", "flux"),
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert [obj["metadata"]["name"] for obj in load_manifests([tmp_path])] == ["a", "flux"]

@@ -51,6 +51,12 @@ def settings_from(tmp_path, text=None, *assignments):
         ('{"tuned": {"chartNamespace": "a", "wait": 5}}', [], Settings(chart_namespace="a", wait=timedelta(seconds=5))),
         (None, ["tuned.chart-namespace=007", "tuned.hosts=a, *"], Settings(chart_namespace="007", hosts=["a", "*"])),
         (None, ['tuned.hosts=["a,b"]', "tuned.chartNamespace=x=y"], Settings(chart_namespace="x=y", hosts=["a,b"])),
+        (
+            "tuned: {hosts: [n, 1.10, 0o17], limits: {strict: on}}",
+            [],
+            Settings(hosts=["n", "1.10", "0o17"], limits=Limits(strict=True)),
+        ),
+        ("idle: &a {hosts: [a]}\ntuned: {hosts: [b], <<: *a}", [], Settings(hosts=["b"])),
         ("tuned: {hosts: [a]}", ["tuned.hosts="], Settings()),
         (
             "tuned: {limits: {workers: 3}}",

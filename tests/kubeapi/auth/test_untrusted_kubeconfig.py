@@ -105,6 +105,7 @@ SERVERS += ["https://%s..test", "https://%s" + "x" * 64 + ".test", "https://%s .
         (config(user={"as-groups": [SECRET]}), "without `as`"),
         (config(user={"as": " "}), "`as` is blank"),
         (f"a: !!python/name:{SECRET} x".encode(), "tag is not supported"),
+        (b"a: [" + b"1," * 20_000 + b"]", "more than 20000 keys and values"),
         (b"a: " + b"[" * 1000, "nesting"),
         (config() + b"#" * 2**20, "larger than 1 MiB"),
     ],
