@@ -3,14 +3,16 @@
 The informers, the checks in `Context` and the generated RBAC all come from here, so they cannot disagree.
 """
 
-import inspect
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, NamedTuple
 
+import msgspec
+
 from trimtab.controller.declarations import Declaration, Grant, Watch
-from trimtab.controller.outcomes import seconds
+from trimtab.controller.mistakes import mistakes_in
 from trimtab.controller.reconciler import Reconciler, reconciled_model
 from trimtab.informers.indexes import FieldIndexer
 from trimtab.informers.reflector import WatchSpec
@@ -22,7 +24,7 @@ from trimtab.kubeapi.stored import Projection
 _READ_VERBS = ("get", "list", "watch")
 _WRITE_VERBS = ("create", "patch", "delete")
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_]{0,61}[A-Za-z0-9])?")
+_NAME = re.compile(r"[^*/%\x00-\x1f]+")
 _EVENT = Kind("v1", "Event", "events")
 
 
@@ -32,6 +34,7 @@ class Permission(NamedTuple):
     subresource: str
     verb: str
     namespace: str  # empty for all
+    name: str = ""  # likewise
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,27 @@ class Access:
         self._namespaces = tuple(namespaces)
         self._kinds: dict[tuple[str, str], Kind] = {}
 
-    def allows(self, kind: Kind, verb: str, namespace: str, subresource: str = "") -> bool:
+    def allows(self, kind: Kind, verb: str, namespace: str, subresource: str = "", name: str | None = None) -> bool:
+        """As RBAC decides. A request with no `name` in its path, such as a POST, is allowed by no grant with names."""
         return any(
-            (kind.group, kind.name, subresource, granted, scope) in self.permissions
+            (kind.group, kind.name, subresource, granted, scope, named) in self.permissions
             for scope in ("", namespace)
             for granted in (verb, "*")
+            for named in ("", name)
         )
+
+    def allows_event(self, namespace: str) -> bool:
+        """On an object in that namespace, which is empty if it has none."""
+        return self.allows(_EVENT, "create", namespace or "default")
+
+    def allows_blocking(self, api_version: str, kind: str, namespace: str, name: str) -> bool:
+        """Whether a child of that owner may have `blockOwnerDeletion`, in a cluster that guards owner references."""
+        return self.allows(Kind(api_version, kind, ""), "update", namespace, "finalizers", name)
+
+    def granted(self, *verbs: str) -> list[tuple[Kind, Permission]]:
+        """The permissions for any of these verbs on objects themselves."""
+        found = (entry for entry in self.permissions if entry.verb in (*verbs, "*") and not entry.subresource)
+        return [(self._kinds[entry.group, entry.kind], entry) for entry in found]
 
     def declared_kind(self, kind: Kind) -> Kind:
         """A plain dict does not know its scope, but the model that was declared for its kind does."""
@@ -78,12 +96,17 @@ class Access:
         for entry in entries:
             if isinstance(entry, Grant):
                 self.models.append(entry.kind)
-                self.grant(kind_of(entry.kind), entry.verbs, entry.namespace, entry.subresource)
+                self.grant(kind_of(entry.kind), entry.verbs, entry.namespace, entry.subresource, entry.names)
             else:
                 self.views.append(self.view(entry if isinstance(entry, Watch) else Watch(entry), default_verbs))
 
     def view(self, watch: Watch, default_verbs: Sequence[str]) -> View:
         kind = kind_of(watch.kind)
+        if watch.metadata_only and (required := _required_beyond_metadata(watch.kind)):
+            raise ConfigError(
+                f"{self.owner}: Watch({watch.kind.__name__}, metadata_only=True) caches no {required[0]}, which the "
+                "model requires: give that field a default, watch a model without it, or use lazy=True"
+            )
         self.models.append(watch.kind)
         self.grant(kind, _READ_VERBS, watch.namespace)
         self.grant(kind, default_verbs if watch.verbs is None else watch.verbs, watch.namespace)
@@ -101,12 +124,27 @@ class Access:
         return View(watch, kind, specs, selector, indexers)
 
     def grant(
-        self, kind: Kind, verbs: Sequence[str], namespace: str | Sequence[str] | None, subresource: str = ""
+        self,
+        kind: Kind,
+        verbs: Sequence[str],
+        namespace: str | Sequence[str] | None,
+        subresource: str = "",
+        names: str | Sequence[str] | None = None,
     ) -> None:
         self._kinds[kind.group, kind.name] = kind
-        for scope in self._scopes(kind, namespace):
-            for verb in _many(verbs):
-                self.permissions[Permission(kind.group, kind.name, subresource, verb, scope)] = kind.plural
+        for scope, verb, name in product(self._scopes(kind, namespace), _many(verbs), self._names(kind, names)):
+            self.permissions[Permission(kind.group, kind.name, subresource, verb, scope, name)] = kind.plural
+
+    def _names(self, kind: Kind, names: str | Sequence[str] | None) -> Sequence[str]:
+        if names is None:
+            return ("",)
+        # To RBAC an empty list is every object, and a pattern is no object.
+        if not (named := tuple(_many(names))) or not all(isinstance(n, str) and _NAME.fullmatch(n) for n in named):
+            raise ConfigError(
+                f"{self.owner}: the names in Grant({kind.name}, …) must be one or more exact names of objects, with no "
+                "pattern or namespace. Leave names out to grant the verbs on all"
+            )
+        return named
 
     def _scopes(self, kind: Kind, namespace: str | Sequence[str] | None) -> Sequence[str]:
         named = _many(namespace or ())
@@ -116,6 +154,11 @@ class Access:
             if not _DNS_LABEL.fullmatch(name):
                 raise ConfigError(f"{name!r} is not a namespace's name: use lower-case letters, digits and '-'")
         return (named or self._namespaces or ("",)) if kind.namespaced else ("",)
+
+
+def _required_beyond_metadata(model: type[Object]) -> list[str]:
+    fields = msgspec.structs.fields(model) if issubclass(model, Resource) else ()
+    return [field.name for field in fields if field.required and field.name != "metadata"]
 
 
 def _many(value: str | Sequence[str]) -> Sequence[str]:
@@ -132,21 +175,25 @@ class Declared:
         self.model = reconciled_model(type(reconciler))
         self.local = Access(self.name, namespaces)
         self.remote = Access(self.name)
-        for problem in _problems(reconciler, self.model):
+        for problem in mistakes_in(reconciler, self.model):
             raise ConfigError(f"{type(reconciler).__name__}: {problem}")
         try:
             self.kind = kind_of(self.model)
             self.local.declare(reconciler.reads, ())
             self.local.declare(reconciler.writes, _WRITE_VERBS)
             self.remote.declare(reconciler.remote_kinds, _WRITE_VERBS)
+            created, written = self.local.granted("create"), self.local.granted("create", "patch", "update")
             self.primary = self._declare_primary(reconciler, shard)
+            if created and not self.primary.watch.verbs:
+                self._grant_ownership(created)
+            if reconciler.emits_events:
+                self._grant_events(written)
         except (TypeError, SelectorError) as error:
             raise ConfigError(f"{self.name}: {error}") from None
 
     def _declare_primary(self, reconciler: Reconciler[Any], shard: Selector | None) -> View:
         watch, kind, access = reconciler.watch or Watch(self.model), self.kind, self.local
         selector = Selector.of(watch.selector) & Selector.of(reconciler.selector) & Selector.of(shard)
-        creates = any(permission.verb == "create" for permission in access.permissions)
         primary = access.view(replace(watch, selector=selector), ("patch",))
         if not selector:  # a shard is no view of the kind: reading it would silently miss the other shards' objects
             access.views.append(primary)
@@ -154,27 +201,21 @@ class Declared:
             access.grant(kind, ("patch",), watch.namespace)
         if has_status(self.model):
             access.grant(kind, ("patch",), watch.namespace, "status")
-        if creates and watch.verbs is None:
-            access.grant(kind, ("update",), watch.namespace, "finalizers")  # for blockOwnerDeletion, as on OpenShift
-        if reconciler.emits_events:
-            access.grant(_EVENT, ("create", "patch"), watch.namespace if kind.namespaced else "default")
         return primary
+
+    def _grant_ownership(self, created: Iterable[tuple[Kind, Permission]]) -> None:
+        """For `blockOwnerDeletion`, as on OpenShift: the reconciled object, and each child, may own children."""
+        self.local.grant(self.kind, ("update",), self.primary.watch.namespace, "finalizers")
+        for kind, entry in created:
+            self.local.grant(kind, ("update",), entry.namespace, "finalizers", entry.name or None)
+
+    def _grant_events(self, written: Iterable[tuple[Kind, Permission]]) -> None:
+        """Wherever it reconciles or writes. The Events of an object with no namespace go to `default`."""
+        places = [(self.kind, self.primary.watch.namespace), *((kind, entry.namespace) for kind, entry in written)]
+        for kind, namespace in places:
+            if not self.local.allows(_EVENT, "patch", "") or not self.local.allows(_EVENT, "create", ""):
+                self.local.grant(_EVENT, ("create", "patch"), namespace if kind.namespaced else "default")
 
 
 def has_status(model: type[Object]) -> bool:
     return not issubclass(model, Resource) or "status" in model.__struct_fields__
-
-
-def _problems(reconciler: Reconciler[Any], model: type[Object]) -> Iterator[str]:
-    if not _NAME.fullmatch(reconciler.name):
-        yield f"its name {reconciler.name!r} must be at most 63 letters, digits, '-' and '_'"
-    if not inspect.iscoroutinefunction(reconciler.reconcile):
-        yield "reconcile must be `async def`"
-    if reconciler.concurrency < 1 or not seconds(reconciler.timeout):
-        yield "concurrency and timeout must be above zero"
-    if reconciler.watch and (reconciler.watch.kind is not model or reconciler.watch.lazy or reconciler.watch.optional):
-        yield f"watch must be Watch({model.__name__}, …), and neither lazy nor optional"
-    if type(reconciler).finalize is not Reconciler.finalize and not reconciler.finalizer:
-        yield 'finalize is never called without a finalizer: add finalizer = "example.com/name"'
-    if reconciler.finalizer and "/" not in reconciler.finalizer:
-        yield f"the finalizer {reconciler.finalizer!r} needs a domain, as in example.com/name"

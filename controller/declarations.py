@@ -44,7 +44,11 @@ class Grant:
     verbs: Sequence[str]
     _: KW_ONLY
     subresource: str = ""
+    """Such as `status` or `scale`. By default, the object itself."""
     namespace: str | Sequence[str] | None = None
+    """Only in these namespaces. By default, those of `--namespace`, or all."""
+    names: str | Sequence[str] | None = None
+    """Only on the objects of these names. By default, on all. `ctx.apply` can create one, and `ctx.create` cannot."""
 
 
 Declaration = type[Object] | Watch | Grant

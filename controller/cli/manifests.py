@@ -1,5 +1,6 @@
 """`trimtab manifests`: CRDs from the models, and RBAC from the declarations. Neither talks to a cluster."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,11 +8,23 @@ from pathlib import Path
 import click
 
 from trimtab.controller.access import Declared
-from trimtab.controller.cli.options import load, option, reconciler_options, split_commas
+from trimtab.controller.chart.description import describe
+from trimtab.controller.chart.files import chart_files, pending_changes, write_changes
+from trimtab.controller.cli.options import load, option, reconciler_options, require_choice, split_commas
 from trimtab.controller.leader_election import LeaderElection
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS, crds_for
 from trimtab.controller.manifests.files import dump_manifests
-from trimtab.controller.manifests.rbac import chart_values, lease_rules, rights_of, roles_for, rules_by_namespace
+from trimtab.controller.manifests.rbac import (
+    chart_values,
+    guessed_plurals,
+    lease_rules,
+    rights_of,
+    roles_for,
+    rules_by_namespace,
+)
+from trimtab.controller.manifests.stand_in_settings import for_their_kinds
+from trimtab.controller.plugins import load_plugins, reconcilers_of
+from trimtab.controller.printable import printable
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Key, kind_of
 
@@ -22,7 +35,7 @@ _ROLE_NAME = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.:]{0,252}")
 
 @click.group("manifests")
 def command() -> None:
-    """Print CRDs or RBAC rules as YAML."""
+    """Print CRDs or RBAC rules as YAML, or write a Helm chart."""
 
 
 @command.command()
@@ -32,7 +45,12 @@ def crds(
     sources: Sequence[str], names: Sequence[str], config: Path | None, assignments: Sequence[str], stand_ins: bool
 ) -> None:
     """Print the CRDs of the kinds that the reconcilers define: those named, or else every installed plug-in."""
-    _, reconcilers = load(sources, names, config, assignments)
+    classes = reconcilers_of(load_plugins(sources, split_commas(names)))
+    reconcilers, unbuilt = for_their_kinds(classes, config, assignments)
+    for name in unbuilt:
+        click.echo(
+            f"{name} cannot be built without its settings, so kinds that only __init__ declares are left out.", err=True
+        )
     declared = [Declared(reconciler) for reconciler in reconcilers]
     models = [model for entry in declared for model in (*entry.local.models, *entry.remote.models)]
     printed = crds_for(models, stand_ins=stand_ins)
@@ -63,7 +81,7 @@ def crds(
     help="The Lease's name; one for each shard.",
 )
 @option("--leader-election-namespace", "lease_namespace", help="The Lease's namespace.  [default: the account's]")
-@option("--selector", "-l", default="", help="As for `trimtab run`. The rules are the same for every shard.")
+@option("--selector", "-l", expose_value=False, help="As for `trimtab run`. RBAC cannot follow it.")
 @click.option("--chart-values", "as_values", is_flag=True, help="Print the rules as values for the Helm chart.")
 def rbac(
     sources: Sequence[str],
@@ -76,7 +94,6 @@ def rbac(
     leader_elect: bool,
     lease_names: Sequence[str],
     lease_namespace: str | None,
-    selector: str,
     as_values: bool,
 ) -> None:
     """Print the roles that `trimtab run` needs with the same arguments: a ClusterRole, and Roles where they suffice."""
@@ -96,13 +113,49 @@ def rbac(
         if not home:
             raise ConfigError("the Lease needs a namespace: pass --leader-election-namespace or --service-account")
         if not (leases := split_commas(lease_names)):
-            raise ConfigError("the rules name the Lease: pass --leader-election-id, as for `trimtab run`")
+            raise ConfigError("the Lease needs a name: pass the --leader-election-id that `trimtab run` gets")
         checked = [LeaderElection(id=lease, namespace=home).id for lease in leases]
         rules.setdefault(home, []).extend(lease_rules(checked))
+    if warning := guessed_plurals(model for entry in map(Declared, reconcilers) for model in entry.local.models):
+        click.echo(warning, err=True)
     if as_values:  # to be pasted into a values file, which must stay one document
         click.echo(dump_manifests([chart_values(rules)]).removeprefix("---\n"), nl=False)
     else:
         click.echo(dump_manifests(roles_for(name, rules, account)), nl=False)
+
+
+@command.command()
+@reconciler_options
+@click.option("--name", required=True, help="The chart's.")
+@click.option("--output", "-o", required=True, type=click.Path(file_okay=False, path_type=Path), help="Its folder.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if the chart is out of date.")
+def chart(
+    sources: Sequence[str],
+    names: Sequence[str],
+    config: Path | None,
+    assignments: Sequence[str],
+    name: str,
+    output: Path,
+    check: bool,
+) -> None:
+    """Write a Helm chart for the operator: its CRDs, roles, Deployment, webhooks, alerts and dashboard.
+
+    Run it again when the code changes. Chart.yaml, values.yaml and the templates that you add are yours, and are kept.
+    Settings are needed only where they decide a permission, and do not become the chart's values.
+    """
+    require_choice(sources, names)
+    description = describe(sources, split_commas(names), config, assignments)
+    changes = pending_changes(output, chart_files(name, description))
+    if check:
+        if changes:
+            raise ConfigError(f"{output} is out of date in {', '.join(changes)}. Run this again without --check")
+        return
+    write_changes(output, changes)
+    click.echo(f"Wrote {len(changes)} files in {printable(str(output))}." if changes else "The chart is up to date.")
+    for warning in description.warnings:
+        click.echo(printable(warning), err=True)
+    for source in (source for source in sources if source.endswith(".py") or os.sep in source):
+        click.echo(f"The image must have {printable(source)} at that path, or set the value `sources`.", err=True)
 
 
 def _service_account(text: str) -> Key:

@@ -4,15 +4,17 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trimtab.controller.access import Declared
+from trimtab.controller.access import Access, Declared
+from trimtab.controller.manifests.crds import BUILT_IN_GROUPS
 from trimtab.controller.reconciler import Reconciler
 from trimtab.kubeapi.codec import Json
-from trimtab.kubeapi.resources import Key
+from trimtab.kubeapi.resources import Key, Object, kind_of
 
 _GROUP = "rbac.authorization.k8s.io"
+_IRREGULAR = {("", "Endpoints"): "endpoints"}  # the one built-in kind whose plural is not the usual guess
 _USUAL_ORDER = ("get", "list", "watch", "create", "update", "patch", "delete")
 
 
@@ -21,28 +23,47 @@ class Right(NamedTuple):
     group: str
     resource: str  # with its subresource
     verb: str
+    name: str = ""  # empty for all
 
 
 def rights_of(reconcilers: Iterable[Reconciler[Any]], namespaces: Sequence[str] = ()) -> set[Right]:
-    return {
-        Right(granted.namespace, granted.group, f"{plural}/{granted.subresource}".rstrip("/"), granted.verb)
-        for reconciler in reconcilers
-        for granted, plural in Declared(reconciler, namespaces).local.permissions.items()
-    }
+    return {right for reconciler in reconcilers for right in rights_in(Declared(reconciler, namespaces).local)}
+
+
+def rights_in(access: Access) -> Iterator[Right]:
+    for granted, plural in access.permissions.items():
+        resource = f"{_IRREGULAR.get((granted.group, granted.kind), plural)}/{granted.subresource}".rstrip("/")
+        yield Right(granted.namespace, granted.group, resource, granted.verb, granted.name)
+
+
+def guessed_plurals(models: Iterable[type[Object]]) -> str | None:
+    """A warning about other projects' kinds whose plural nobody gave. A wrong one shows only once RBAC applies."""
+    authors = (model for model in models if not model.__module__.startswith("trimtab."))
+    kinds = (kind for kind in map(kind_of, authors) if kind.external and kind.group not in BUILT_IN_GROUPS)
+    if guesses := sorted({f"{kind.plural} for {kind.name}" for kind in kinds if kind.is_plural_guessed}):
+        return (
+            f"The roles guess these plurals: {', '.join(guesses)}. "
+            "Look them up with `kubectl api-resources`, and give each as @resource(…, plural=…)"
+        )
+    return None
 
 
 def rules_by_namespace(rights: set[Right]) -> dict[str, list[Json]]:
     """The cluster's rules are under "". A namespace's leave out what those already allow."""
-    verbs: defaultdict[tuple[str, str, str], set[str]] = defaultdict(set)
+    verbs: defaultdict[tuple[str, str, str, str], set[str]] = defaultdict(set)
     for right in rights:
         if not any(wider != right and wider in rights for wider in _covering(right)):
-            verbs[right.namespace, right.group, right.resource].add(right.verb)
-    resources: defaultdict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
-    for (namespace, group, resource), allowed in sorted(verbs.items()):
-        resources[namespace, group, tuple(sorted(allowed, key=_verb_order))].append(resource)
+            verbs[right.namespace, right.group, right.resource, right.name].add(right.verb)
+    # A rule allows every pair of its resources and its names. So it has several of the one or of the other.
+    merged: dict[tuple[str, str, str, tuple[str, ...]], Json] = {}
     rules: dict[str, list[Json]] = {}
-    for (namespace, group, shared), names in resources.items():
-        rules.setdefault(namespace, []).append({"apiGroups": [group], "resources": names, "verbs": list(shared)})
+    for (namespace, group, resource, name), allowed in sorted(verbs.items()):
+        shared = tuple(sorted(allowed, key=_verb_order))
+        if (key := (namespace, group, resource if name else "", shared)) not in merged:
+            subjects = {"resources": [resource], "resourceNames": []} if name else {"resources": []}
+            merged[key] = {"apiGroups": [group], **subjects, "verbs": list(shared)}
+            rules.setdefault(namespace, []).append(merged[key])
+        merged[key]["resourceNames" if name else "resources"].append(name or resource)
     return rules
 
 
@@ -83,9 +104,10 @@ def chart_values(rules: Mapping[str, list[Json]]) -> Json:
 
 def _covering(right: Right) -> Iterable[Right]:
     return (
-        right._replace(namespace=namespace, verb=verb)
+        right._replace(namespace=namespace, verb=verb, name=name)
         for namespace in ("", right.namespace)
         for verb in ("*", right.verb)
+        for name in ("", right.name)
     )
 
 

@@ -1,21 +1,21 @@
-# Your own image needs `trimtab` on its PATH, a numeric USER, and its reconcilers installed as plug-ins.
+# The image needs `trimtab` on its PATH, and the reconcilers installed.
 image:
-  repository: trimtab
+  repository: "trimtab"
   # By default, the chart's appVersion. To pin a digest: TAG@sha256:DIGEST.
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The plug-ins to run. Only these get permissions. For your own, also fill in `rbac`.
-reconcilers:
-  - app-chart
-  - component-class
-  - required-capability
-  - volume-class
-  - volume-overlay
+# The plug-ins to run: at least one. Only these get permissions. For your own, also fill in `rbac`.
+reconcilers: []
+# The files or modules that `trimtab run` is given, as the image has them. By default, those that the chart was made from.
+sources: []
 
-# By reconciler, as in the file for `trimtab run --config`, with camel-case keys. They go into a ConfigMap.
-#   app-chart: {chartNamespace: charts}
+# By reconciler, as in the file for `trimtab run --config`, with camel-case keys. They go into a ConfigMap, but for
+# those that name a Secret in the release's namespace:
+#   my-reconciler:
+#     poolSize: 5
+#     dsn: {secretKeyRef: {name: database, key: dsn}}
 settings: {}
 
 # Watch only these namespaces, with Roles in place of cluster-wide rules. By default, all.
@@ -24,12 +24,12 @@ namespaces: []
 # Values of `shardLabel`. Each gets a Deployment, and one more takes all other objects.
 shards: []
 shardLabel: trimtab.dev/shard
-# Those of your own reconcilers that are safe to shard. The chart knows which bundled ones are.
+# Those of your own reconcilers that are safe to shard. The chart knows which of Trimtab's are.
 shardable: []
 
 rbac:
   create: true
-  # For your own reconcilers; `trimtab manifests rbac --chart-values` prints both.
+  # Rules beyond those that the chart knows of. `trimtab manifests rbac --chart-values` prints both for a plug-in.
   clusterRules: []
   # Lists of rules, by namespace.
   namespaceRules: {}
@@ -41,8 +41,17 @@ serviceAccount:
   annotations: {}
 
 crds:
-  # The VolumeOverlay CRD, if volume-overlay runs and the cluster lacks it. Uninstalling leaves it.
+  # The CRDs that the reconcilers define. Upgrades update them, and uninstalling leaves them.
   install: true
+  # Also take those that someone else installed. The first time, pass --take-ownership and --force-conflicts to Helm.
+  adopt: false
+
+# If the operator has webhooks or conversions. By default, its Pods make and rotate their own certificates.
+webhooks:
+  certManager:
+    enabled: false
+    # By default, a self-signed Issuer of the release's own.
+    issuerRef: {}
 
 # Of each Deployment: one leader, and standbys.
 replicaCount: 2
@@ -56,8 +65,14 @@ logLevel: info
 # More options for `trimtab run`, each as --flag or --flag=value.
 extraArgs: []
 extraEnv: []
+envFrom: []
 extraVolumes: []
 extraVolumeMounts: []
+# Each as {name, containerPort, protocol}. The Service and the NetworkPolicy get them too.
+extraPorts: []
+extraContainers: []
+# Objects to install with the release. One that is given as a string is a Helm template.
+extraObjects: []
 
 resources:
   requests:
@@ -68,6 +83,9 @@ resources:
 
 podSecurityContext:
   runAsNonRoot: true
+  # Without both, containerd 1.6 gives the Pod group 0. Set both to null on OpenShift, which assigns its own.
+  runAsUser: 65532
+  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
 
@@ -77,6 +95,8 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
+# By default, the chart's name, and RELEASE-NAME. The full name is also the Lease's, so choose both before you install.
+nameOverride: ""
 fullnameOverride: ""
 
 podDisruptionBudget:
@@ -99,7 +119,7 @@ grafanaDashboard:
 
 networkPolicy:
   enabled: false
-  # Peers that may reach the metrics port, which is the only one left open. By default, any.
+  # Peers that may reach the metrics port; by default, any. Only `extraPorts` and the webhooks' port stay open beside it.
   metricsFrom: []
   # If there are rules, all other egress is denied: allow the API server and DNS.
   egress: []

@@ -13,6 +13,7 @@ from tests.support.processes import ROOT, Running
 from trimtab.controller.testing.assets import tool_path
 
 CHART = ROOT / "helm" / "trimtab"
+ALL_FIVE = {"reconcilers": ["app-chart", "component-class", "required-capability", "volume-class", "volume-overlay"]}
 EXTRAS = {name: {"enabled": True} for name in ("serviceMonitor", "prometheusRule", "grafanaDashboard", "networkPolicy")}
 
 
@@ -34,8 +35,9 @@ def helm(*args, values=None, kubeconfig=os.devnull):
     return done.stdout
 
 
-def render(values=None, *args, release="trimtab", namespace="ops"):
-    text = helm("template", release, CHART, "--namespace", namespace, *args, values=values)
+def render(values=None, *args, release="trimtab", namespace="ops", chart=CHART):
+    values = ALL_FIVE | (values or {}) if chart == CHART else values
+    text = helm("template", release, chart, "--namespace", namespace, *args, values=values)
     return [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
 
 

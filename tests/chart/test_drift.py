@@ -7,7 +7,7 @@ import yaml
 from click.testing import CliRunner
 
 from helm.regenerate import generated_files
-from tests.chart.helm import flag, of_kind, render
+from tests.chart.helm import CHART, flag, of_kind, render
 from trimtab.controller.cli import main
 
 MOVED = {
@@ -25,7 +25,7 @@ MOVED = {
 
 def test_the_generated_files_are_current():
     for path, text in generated_files().items():
-        assert path.read_text() == text, f"{path.name} is out of date: run `make chart`"
+        assert (CHART / path).read_text() == text, f"{path} is out of date: run `make chart`"
 
 
 def granted(documents):

@@ -6,7 +6,7 @@ import pytest
 import structlog
 import yaml
 
-from tests.chart.helm import CHART, Refused, as_pod, flag, helm, of_kind, render, service_account_token
+from tests.chart.helm import ALL_FIVE, CHART, Refused, as_pod, flag, helm, of_kind, render, service_account_token
 from tests.support.widgets import config_map
 from trimtab.controller.access import Declared
 from trimtab.controller.manifests.files import load_manifests
@@ -36,13 +36,13 @@ class Release:
 
     def install(self, values=None):
         """Or upgrade. Returns what the release then holds."""
-        self.helm("upgrade --install", CHART, "--create-namespace", values=values)
+        self.helm("upgrade --install", CHART, "--create-namespace", values=ALL_FIVE | (values or {}))
         return [document for document in yaml.load_all(self.helm("get manifest"), yaml.CSafeLoader) if document]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def default_release(control_plane):
-    """With no values, and the first thing that the cluster sees."""
+    """With all five, and the first thing that the cluster sees."""
     return Release(control_plane, "trimtab").install()
 
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from tests.chart.helm import CHART, EXTRAS, Refused, container, flag, helm, of_kind, render
+from tests.chart.helm import ALL_FIVE, CHART, EXTRAS, Refused, container, flag, helm, of_kind, render
 from trimtab.controller import LeaderElection
 from trimtab.controller.cli import main
 from trimtab.controller.durations import parse_duration
@@ -24,7 +24,7 @@ def deployments(values, *args):
     return {document["metadata"]["name"]: document for document in of_kind(render(values, *args), "Deployment")}
 
 
-@pytest.mark.parametrize("values", [None, EXTRAS | {"shards": ["a"]}])
+@pytest.mark.parametrize("values", [ALL_FIVE, ALL_FIVE | EXTRAS | {"shards": ["a"]}])
 def test_helm_lint_passes(values):
     assert "0 chart(s) failed" in helm("lint", "--strict", CHART, values=values)
 
@@ -38,7 +38,7 @@ def test_the_default_upgrades_with_no_gap():
     assert container(deployment)["securityContext"]["readOnlyRootFilesystem"] is True
     (shutdown,) = (option for option in main.get_command(None, "run").params if option.name == "shutdown_timeout")
     assert (
-        deployment["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] > parse_duration(shutdown.default) + 4
+        deployment["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] > parse_duration(shutdown.default) + 12
     )
 
 
@@ -162,7 +162,7 @@ def test_users_text_stays_text(text):
         ({"replicaCount": "two"}, "replicaCount"),
         ({"image": {"tag": 1.10}}, "image.tag"),
         ({"resources": {"limits": {"memory": "1GB"}}}, "memory"),
-        ({"reconcilers": []}, "reconcilers"),
+        ({"reconcilers": []}, "reconcilers: say which to run.*Choose from app-chart, component-class"),
         ({"reconcilers": ["volume-clas"]}, "reconcilers: volume-clas is not one of app-chart"),
         ({"settings": {"appchart": {}}}, 'settings: "appchart"'),
         ({"settings": {"app-chart": {"chart_namespace": "a"}}}, "chart_namespace"),

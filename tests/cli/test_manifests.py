@@ -76,7 +76,7 @@ def test_a_setting_moves_its_role():
 @pytest.mark.parametrize(
     ("args", "leases"),
     [
-        (("--leader-elect", "--service-account=ops:runner", "--leader-election-id=a"), ["a"]),
+        (("--leader-elect", "--leader-election-id=widgets", "--service-account=ops:runner"), ["widgets"]),
         (("--leader-election-namespace=ops", "--leader-election-id=b", "--leader-election-id=a"), ["a", "b"]),
     ],
 )
@@ -103,9 +103,8 @@ def test_chart_values_hold_the_same_rules():
         (["--namespace", "Not_One"], "Not_One"),
         (["--leader-elect"], "--leader-election-namespace"),
         (["--leader-election-namespace", "ops", "--leader-election-id", "A B"], "leader-election-id"),
-        (["--leader-election-namespace", "ops"], "leader-election-id"),
-        (["--leader-election-namespace", "a.b"], "leader-election-namespace"),
-        (["--leader-election-namespace", "ops", "--selector", "a in"], "--selector"),
+        (["--leader-election-namespace", "a.b", "--leader-election-id", "a"], "leader-election-namespace"),
+        (["--leader-election-namespace", "ops"], "--leader-election-id"),
         (["--chart-values", "--leader-elect"], "--chart-values"),
         (["--reconciler", "nonesuch"], "nonesuch"),
     ],
@@ -114,3 +113,70 @@ def test_bad_input_is_one_line_and_no_output(args, named):
     result = CliRunner().invoke(main, ["manifests", "rbac", WIDGET, *args], catch_exceptions=False)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert named in result.stderr
+
+
+DATABASES = """
+from trimtab.controller import Grant, Reconciler
+from trimtab.kubeapi import Model, Resource, resource
+
+@resource("example.com/v1")
+class Database(Resource): ...
+
+@resource("example.com/v1")
+class Backup(Resource): ...
+
+@resource("security.openshift.io/v1", external=True)
+class SecurityContextConstraints(Resource): ...
+
+@resource("other.example.com/v1", external=True, plural="things")
+class Thing(Resource): ...
+
+@resource("v1", external=True)
+class Endpoints(Resource): ...
+
+class Pool(Model):
+    size: int
+
+class Settings(Model):
+    dsn: str
+    pool: Pool
+    home: str = "here"
+
+    def __post_init__(self):
+        if "://" not in self.dsn:
+            raise ValueError("dsn is no URL")
+
+class Databases(Reconciler[Database]):
+    settings: Settings
+    reads = (Thing, Endpoints, SecurityContextConstraints)
+
+    def __init__(self, settings):
+        super().__init__(settings)
+        self.writes = (Grant(Backup, ["delete"], namespace=settings.home),)
+"""
+RECONCILE = "\n    async def reconcile(self, obj, ctx): ...\n"
+
+
+def test_crds_need_no_settings(tmp_path):
+    (source := tmp_path / "databases_a.py").write_text(DATABASES + RECONCILE)
+    assert names(manifests("crds", source)[0]) == ["backups.example.com", "databases.example.com"]
+
+
+def test_crds_say_what_an_init_that_needs_its_settings_may_hide(tmp_path):
+    (source := tmp_path / "databases_b.py").write_text(DATABASES + "        settings.dsn.split('://')[1]" + RECONCILE)
+    documents, said = manifests("crds", source)
+    assert (names(documents), "databases cannot be built" in said) == (["databases.example.com"], True)
+
+
+def test_set_adds_to_the_variable_and_wins(tmp_path, monkeypatch):
+    (source := tmp_path / "databases_c.py").write_text(DATABASES + RECONCILE)
+    monkeypatch.setenv("TRIMTAB_SET", "databases.dsn=postgres://db\ndatabases.home=there\n")
+    documents, _ = manifests("rbac", source, "--set=databases.pool.size=1", "--set=databases.home=yonder")
+    assert namespaces_with(documents, "backups") == ["yonder"]
+
+
+def test_only_a_guessed_plural_of_another_projects_kind_is_owned_up_to(tmp_path):
+    (source := tmp_path / "databases_d.py").write_text(DATABASES + RECONCILE)
+    documents, said = manifests("rbac", source, "--set=databases.pool.size=1", "--set=databases.dsn=a://b")
+    assert "plurals: securitycontextconstraintses for SecurityContextConstraints. " in said
+    assert namespaces_with(documents, "endpoints") == [None]

@@ -26,7 +26,7 @@ trap finish EXIT
 
 install() {
   helm upgrade --install trimtab helm/trimtab --namespace trimtab --wait --timeout 5m \
-    --set image.tag=e2e --set image.pullPolicy=Never "$@"
+    --set "reconcilers={volume-overlay}" --set image.tag=e2e --set image.pullPolicy=Never "$@"
 }
 
 # Has the overlay name another ConfigMap, and waits until its target does too.

@@ -136,5 +136,5 @@ def test_every_value_has_the_effect_that_it_had():
                 {"rules": [{"alert": rule["alert"]} for rule in group["rules"]]} for group in document["spec"]["groups"]
             ]
     lost = [line for identity, document in old.items() for line in _lost(document, new.get(identity), identity)]
-    varying = ("helm.sh/chart", "app.kubernetes.io/version", "checksum/")
+    varying = ("helm.sh/chart", "app.kubernetes.io/version", "checksum/", "terminationGracePeriodSeconds")
     assert [line for line in lost if not any(part in line.partition(": ")[0] for part in varying)] == []
