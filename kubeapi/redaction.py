@@ -13,7 +13,8 @@ MAX_DEPTH = 100
 MIN_HIDDEN_LENGTH = 6  # to blank out anything shorter would garble ordinary text, and so give the value away
 
 # `kubectl apply`, and tools like it, keep a copy of the content in an annotation.
-_SECRET_MAPS = ("data", "stringData", "annotations")
+_SECRET_MAPS = ("data", "stringData", "string_data", "annotations")  # kubernetes-asyncio's models use snake case
+_LOGIN_HEADERS = ("Authorization", "Proxy-Authorization")
 
 _hidden_texts: tuple[str, ...] = ()
 
@@ -31,8 +32,8 @@ def is_secret(value: object) -> bool:
         return True
     if not isinstance(value, Mapping):
         return False
-    if "kind" not in value:
-        return "stringData" in value  # as in a patch
+    if value.get("kind") is None:
+        return "stringData" in value or "string_data" in value  # as in a patch
     return value["kind"] in ("Secret", "SecretList") and value.get("apiVersion", "v1") == "v1"
 
 
@@ -61,13 +62,10 @@ def _redact(value: Any, in_secret: bool, ancestors: set[int]) -> Any:
     ancestors.add(id(value))
     result: Any
     if isinstance(value, Mapping):
-        in_secret = in_secret or is_secret(value)
-        result = {
-            redact_text(str(key)): (
-                without_content(item) if in_secret and holds_content(key) else _redact(item, in_secret, ancestors)
-            )
-            for key, item in value.items()
-        }
+        result, in_secret = {}, in_secret or is_secret(value)
+        for key, item in value.items():
+            is_hidden = (in_secret and holds_content(key)) or key in _LOGIN_HEADERS
+            result[redact_text(str(key))] = without_content(item) if is_hidden else _redact(item, in_secret, ancestors)
     else:
         result = [_redact(item, in_secret, ancestors) for item in value]
     ancestors.remove(id(value))
@@ -87,7 +85,8 @@ _AUTHORITY = re.compile(r"[^/?#]*+")
 _LAST_AT = re.compile(r".*(?<!/)@(?!sha\d{3}:)")  # neither a scope in a path nor an image's digest
 _QUERY = re.compile(r"""[?#](?:[^"<>'\\]|['\\](?=[\w%&=]))*+""")
 _PARAMETER = re.compile(r"([?#&])([\w.\[\]%-]{1,40}+=(?=[^&#=]))?+[^&#]++")
-_SECRET_KIND = re.compile(r"""kind\\*+['"]: ?\\*+['"]Secret(?:List)?\\*+['"]|['"]stringData\\*+['"]""")
+_HEADER = re.compile(r"""(uthorization[\\'":=, ]{1,8}+(?:Bearer|Basic) )[\w.~+/=-]++""")  # in the repr of a failed request
+_SECRET_KIND = re.compile(r"""kind\\*+['"]: ?\\*+['"]Secret(?:List)?\\*+['"]|['"]string(?:D|_d)ata\\*+['"]""")
 _STRING = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?"""
 # The rest of the line goes too: in a text that was quoted once more, the map's end cannot be told.
 _SECRET_MAP = re.compile(rf"""(['"](?:{"|".join(_SECRET_MAPS)})\\*+['"]: ?)\{{(?:{_STRING}|[^}}'"])*+.*""")
@@ -97,8 +96,10 @@ def redact_text(text: str) -> str:
     """The text without the logins and query values of its URLs, or the content of a Secret that was printed into it."""
     for hidden in _hidden_texts:
         text = text.replace(hidden, HIDDEN)
-    if ("Secret" in text or "stringData" in text) and _SECRET_KIND.search(text):
+    if ("Secret" in text or "string" in text) and _SECRET_KIND.search(text):
         text = _SECRET_MAP.sub(rf"\1{HIDDEN}", text)
+    if "uthorization" in text:
+        text = _HEADER.sub(r"\1***", text)
     return _URL_AFTER_SCHEME.sub(_redact_urls, text) if "://" in text else text
 
 

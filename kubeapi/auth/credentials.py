@@ -11,9 +11,9 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-import structlog
 
 from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.log import Log
 
 REREAD_FILES = 60.0
 _MIN_RELOAD_INTERVAL = 1.0
@@ -81,7 +81,7 @@ class CredentialCache:
                 raise
             self._reload_at = time.monotonic() + _RETRY_FAILED_RELOAD
             cause = str(error) if isinstance(error, ConfigError) else type(error).__name__
-            structlog.get_logger().warning("Cannot reload credentials; keeping the last ones", error=cause)
+            Log().warning("Cannot reload credentials; keeping the last ones", error=cause)
         self._loaded_at = time.monotonic()
         return self._current
 

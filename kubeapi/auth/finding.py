@@ -5,7 +5,6 @@ import os
 import time
 from pathlib import Path
 
-import structlog
 
 from trimtab.kubeapi.auth.addresses import proxy_from_environment, proxy_url, server_name, server_url
 from trimtab.kubeapi.auth.credentials import REREAD_FILES, Credentials, CredentialSource, inline_data, tls_context
@@ -14,6 +13,7 @@ from trimtab.kubeapi.auth.kubeconfig import Cluster, Context, Kubeconfig, User
 from trimtab.kubeapi.auth.oidc import MARGIN, OidcLogin
 from trimtab.kubeapi.auth.service_account import load_service_account
 from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.log import Log
 
 
 def find_credentials(path: str | Path | None, context: str | None) -> CredentialSource:
@@ -107,7 +107,7 @@ def _without_login(config: Kubeconfig, context: Context, cluster: Cluster, serve
     user = config.entry("user", context.user).read(User) if context.user else User()
     user.check()
     if user.token or user.token_file or user.username or user.has_certificate or user.exec or user.auth_provider:
-        structlog.get_logger().warning(
+        Log().warning(
             "Credentials are not sent over plain HTTP. To use them, start the address with https://", server=server
         )
     tls, namespace = tls_context(None, None, None), context.namespace or "default"

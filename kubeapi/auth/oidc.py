@@ -15,13 +15,13 @@ from urllib.parse import quote_plus
 
 import aiohttp
 import msgspec
-import structlog
 
 from trimtab.kubeapi.auth.addresses import proxy_from_environment
 from trimtab.kubeapi.auth.credentials import inline_data, tls_context
 from trimtab.kubeapi.auth.kubeconfig import Entry, Kubeconfig, User
 from trimtab.kubeapi.auth.saving import save_provider_settings, turn_to_refresh
 from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.log import Log
 
 MARGIN = 10.0  # as for kubectl, a token with less time left is refreshed
 _TIMEOUT = 15.0
@@ -69,7 +69,7 @@ class OidcLogin:
                 self._unsaved = {}
             except (OSError, ConfigError) as error:
                 self._unsaved = {_written_settings(user)["refresh-token"]: tokens}
-                structlog.get_logger().warning(
+                Log().warning(
                     "Cannot save the refreshed OIDC tokens, so kubectl may have to log in again",
                     kubeconfig=str(user.file),
                     error=getattr(error, "strerror", None) or str(error),

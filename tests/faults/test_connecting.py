@@ -87,6 +87,27 @@ async def test_exec_credentials_are_renewed_once_per_expiry(control_plane, ident
     assert all(float(later) - float(earlier) > 1.5 for earlier, later in itertools.pairwise(runs))
 
 
+@pytest.mark.slow
+async def test_a_plug_in_that_hangs_does_not_cost_the_lease(control_plane, kube, identity, tmp_path, monkeypatch):
+    """Its first token is due at once and valid for long. The second run ends only when the test says so."""
+    monkeypatch.setattr("trimtab.kubeapi.auth.exec_plugin.Issued.deadlines", lambda _: (0, time.monotonic() + 600))
+    script = """cd "$0"; echo >> runs; n=0
+    while [ $(wc -l < runs) = 2 ] && [ ! -e go ] && [ $((n += 1)) -lt 600 ]; do sleep 0.1; done
+    echo '{"status": {"token": "t"}}'"""
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script, str(tmp_path)]}
+    async with Front(control_plane, identity, accepts="t".__eq__) as front:
+        kubeconfig = kubeconfig_for(tmp_path, f"127.0.0.1:{front.port}", identity.ca_file, {"exec": plugin})
+        election = LeaderElection(id="slow", namespace=kube.namespace, retry_period=0.2)
+        manager = await kube.start(reconciler(show_count), kubeconfig=kubeconfig, leader_election=election)
+        await kube.wait_until(lambda: (tmp_path / "runs").read_text() == "\n\n")
+        for _ in range(3):
+            last = (await kube.wait_for(Lease, "slow")).spec.renew_time
+            await kube.wait_for(Lease, "slow", lambda lease, last=last: lease.spec.renew_time != last)
+        assert (tmp_path / "runs").read_text() == "\n\n"
+        (tmp_path / "go").touch()
+        await kube.stop(manager)
+
+
 @pytest.mark.parametrize(
     ("host", "no_proxy", "own_proxy", "tunnelled"),
     [

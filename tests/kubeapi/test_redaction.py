@@ -63,6 +63,11 @@ WRAPPERS = [lambda v: [v], lambda v: (v,), lambda v: OrderedDict(a=v), Box, lamb
         {"apiVersion": "v1", "kind": "SecretList", "items": [{"data": {"a": "hunter2"}}]},
         Secret(metadata=ObjectMeta(name="db", annotations=APPLIED), data={"a": b"hunter2"}),
         "https://ann:hunter2@host/",
+        "http://a/?next=https://ann:hunter2@host/&x=1",
+        "http://a/?next=https://host/&token=hunter2",
+        "{'data': {'a': 'x',\n          'b': 'hunter2'},\n 'kind': None,\n 'string_data': None}",
+        {"kind": None, "data": {"a": "hunter2"}, "string_data": None},
+        {"Authorization": "Bearer hunter2"},
     ],
 )
 def test_a_secret_is_hidden_however_it_is_nested(secret):
