@@ -85,7 +85,9 @@ _AUTHORITY = re.compile(r"[^/?#]*+")
 _LAST_AT = re.compile(r".*(?<!/)@(?!sha\d{3}:)")  # neither a scope in a path nor an image's digest
 _QUERY = re.compile(r"""[?#](?:[^"<>'\\]|['\\](?=[\w%&=]))*+""")
 _PARAMETER = re.compile(r"([?#&])([\w.\[\]%-]{1,40}+=(?=[^&#=]))?+[^&#]++")
-_HEADER = re.compile(r"""(uthorization[\\'":=, ]{1,8}+(?:Bearer|Basic) )[\w.~+/=-]++""")  # in the repr of a failed request
+_HEADER = re.compile(
+    r"""(uthorization[\\'":=, ]{1,8}+(?:Bearer|Basic) )[\w.~+/=-]++"""
+)  # in the repr of a failed request
 _SECRET_KIND = re.compile(r"""kind\\*+['"]: ?\\*+['"]Secret(?:List)?\\*+['"]|['"]string(?:D|_d)ata\\*+['"]""")
 _STRING = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?"""
 # The rest of the line goes too: in a text that was quoted once more, the map's end cannot be told.

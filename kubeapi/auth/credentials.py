@@ -11,7 +11,6 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.log import Log
 

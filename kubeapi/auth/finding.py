@@ -5,7 +5,6 @@ import os
 import time
 from pathlib import Path
 
-
 from trimtab.kubeapi.auth.addresses import proxy_from_environment, proxy_url, server_name, server_url
 from trimtab.kubeapi.auth.credentials import REREAD_FILES, Credentials, CredentialSource, inline_data, tls_context
 from trimtab.kubeapi.auth.exec_plugin import run_exec_plugin
