@@ -6,13 +6,14 @@ from trimtab.controller.history import Read
 from trimtab.controller.outcomes import CacheUnavailable
 from trimtab.controller.run import Run
 from trimtab.controller.sources import Source, Sources
+from trimtab.informers.copies import Copies
 from trimtab.informers.health import State
 from trimtab.informers.indexes import UNINDEXABLE, Indexer, by_controller
 from trimtab.informers.informer import Informer
-from trimtab.informers.tracking import EVERYTHING, STATE, Topic
+from trimtab.informers.tracking import STATE, Topic
 from trimtab.kubeapi.errors import DecodeError
 from trimtab.kubeapi.resources import Key, ObjectT
-from trimtab.kubeapi.selectors import Selector
+from trimtab.kubeapi.selectors import EVERYTHING, Selector
 from trimtab.kubeapi.stored import Stored
 
 
@@ -37,7 +38,7 @@ async def find(run: Run, sources: Sources, model: type[ObjectT], key: Key) -> Ob
             stored = await informer.bodies.get(stored) if source.view.watch.lazy else stored
             break
     run.note_read(Read(informer.spec.kind, topic, EVERYTHING, stored is not None))
-    return stored.decode(model) if stored else None
+    return informer.copies.decode(stored, model) if stored else None
 
 
 def _informers(chosen: list[Source], namespace: str) -> list[tuple[Source, Informer]]:
@@ -58,23 +59,20 @@ async def select(
     found: dict[tuple[str, str], tuple[Stored, Informer | None]] = {}  # each with the informer of its body, if lazy
     for source, informer in _informers(chosen, namespace):
         require_readable(run, sources, source, informer)
-        lookup: tuple[Indexer, str] | None
-        if index:
-            lookup = source.view.indexers[index[0]], index[1]
-            if not skip_invalid:
-                _refuse_unindexable(run, informer, model, lookup[0], namespace, index[0])
-        else:
-            lookup = (by_controller, run.stored.uid) if owned else informer.store.narrowest_label(selector, namespace)
-        topic = Topic(lookup[0], namespace, lookup[1]) if lookup else Topic("scan", namespace)
+        lookups: list[tuple[Indexer, str]] = [(source.view.indexers[index[0]], index[1])] if index else []
+        if index and not skip_invalid:
+            _refuse_unindexable(run, informer, model, lookups[0][0], namespace, index[0])
+        if owned:
+            lookups.append((by_controller, run.stored.uid))
+        # Of the two, the owner is the topic that no other reader shares.
+        topic = Topic(lookups[-1][0], namespace, lookups[-1][1]) if lookups else Topic("scan", namespace)
         run.state.subscribe(informer.subscribers, topic, source.wake_model(model), selector)
-        candidates = informer.store.lookup(*lookup, namespace) if lookup else informer.store.scan(namespace)
-        matches = [stored for stored in candidates if selector.matches(stored.labels)]
-        if index and owned:
-            matches = [stored for stored in matches if run.stored.uid in by_controller(stored)]
+        matches = informer.store.select(namespace, selector, lookups)
         run.note_read(Read(informer.spec.kind, topic, selector, len(matches)))
         lazy = informer if source.view.watch.lazy else None
         found |= {(stored.name, stored.namespace): (stored, lazy) for stored in matches}
-    return _decode_all(await _bodies(run, [found[key] for key in sorted(found)]), model, skip_invalid)
+    bodies = await _bodies(run, [found[key] for key in sorted(found)])
+    return _decode_all(sources.cache.copies, bodies, model, skip_invalid)
 
 
 def _refuse_unindexable(
@@ -96,11 +94,11 @@ async def _bodies(run: Run, found: list[tuple[Stored, Informer | None]]) -> list
     return [body for body in bodies if body]
 
 
-def _decode_all(objects: Iterable[Stored], model: type[ObjectT], skip_invalid: bool) -> list[ObjectT]:
+def _decode_all(copies: Copies, objects: Iterable[Stored], model: type[ObjectT], skip_invalid: bool) -> list[ObjectT]:
     decoded = []
     for stored in objects:
         try:
-            decoded.append(stored.decode(model))
+            decoded.append(copies.decode(stored, model))
         except DecodeError:
             if not skip_invalid:
                 raise

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import anyio
 from anyio.abc import TaskGroup
 
+from trimtab.informers.copies import Copies
 from trimtab.informers.informer import Informer
 from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT, Pacing
 from trimtab.informers.spec import WatchSpec
@@ -21,6 +22,7 @@ class Cache:
         self.connection = connection
         self.on_health: list[Callable[[], None]] = []
         self.watch_timeout = watch_timeout
+        self.copies = Copies()
         self._pacing = Pacing(watch_timeout)
         self._informers: dict[WatchSpec, Informer] = {}
         self._by_kind: dict[tuple[str, str], list[Informer]] = {}
@@ -33,7 +35,7 @@ class Cache:
 
     def informer(self, spec: WatchSpec) -> Informer:
         if spec not in self._informers:
-            informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self._pacing)
+            informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self._pacing, self.copies)
             self._by_kind.setdefault((spec.group, spec.kind), []).append(informer)
         return self._informers[spec]
 

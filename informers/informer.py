@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from trimtab.informers.bodies import Bodies
+from trimtab.informers.copies import Copies
 from trimtab.informers.health import State
 from trimtab.informers.pacing import Pacing
 from trimtab.informers.reflector import Reflector
@@ -16,12 +17,15 @@ from trimtab.kubeapi.stored import Projection, Stored
 
 
 class Informer:
-    def __init__(self, connection: Connection, spec: WatchSpec, on_health: Callable[[], None], pacing: Pacing) -> None:
+    def __init__(
+        self, connection: Connection, spec: WatchSpec, on_health: Callable[[], None], pacing: Pacing, copies: Copies
+    ) -> None:
         self.spec = spec
         self.handlers: list[Callable[[Change], None]] = []
-        self.subscribers = Subscribers(spec.kind, self._abandoned)
-        self.bodies = Bodies(self.subscribers, self.fetch)
         self.store = Store(self._changed)
+        self.subscribers = Subscribers(spec.kind, self._abandoned, self.store.labels)
+        self.bodies = Bodies(self.subscribers, self.fetch)
+        self.copies = copies
         self.reflector = Reflector(connection, spec, self.store, self._health_changed, pacing)
         self.health = self.reflector.health
         self.started = False
@@ -71,6 +75,8 @@ class Informer:
 
     def _changed(self, change: Change) -> None:
         old, new = change.old, change.new
+        if old:
+            self.copies.forget(old.uid)
         if old and (new is None or new.uid != old.uid):
             self.bodies.drop(change.namespace, change.name)
         for handler in self.handlers:

@@ -1,14 +1,11 @@
 """The objects of one watch, as bytes, with their indexes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from trimtab.informers.indexes import Index, Indexer, LabelIndexer
-from trimtab.informers.tracking import Change, Topic
+from trimtab.informers.indexes import Index, Indexer, LabelIndexes, intersect
+from trimtab.informers.tracking import Change
 from trimtab.kubeapi.selectors import Selector
 from trimtab.kubeapi.stored import Stored
-
-# Label keys can come from users' objects, so there is a limit. Past it, a list by label scans.
-MAX_LABEL_INDEXES = 16
 
 
 class Store:
@@ -16,6 +13,7 @@ class Store:
         self._on_change = on_change
         self._objects: dict[str, dict[str, Stored]] = {}
         self._indexes: dict[Indexer, Index] = {}
+        self.labels = LabelIndexes(lambda: self.scan())
         self.count = 0
         self.size = 0  # in bytes
 
@@ -31,46 +29,53 @@ class Store:
         return {namespace: objects.copy() for namespace, objects in self._objects.items()}
 
     def lookup(self, indexer: Indexer, value: str | None, namespace: str) -> Iterator[Stored]:
-        return (self._objects[found][name] for found, name in self.index(indexer).keys(value, namespace))
+        return self._at(intersect([[self.index(indexer).places(value)]], namespace))
+
+    def select(self, namespace: str, selector: Selector, lookups: Iterable[tuple[Indexer, str]] = ()) -> list[Stored]:
+        """The objects that match the selector and have all the index values. An empty namespace means all."""
+        terms = [[self.index(indexer).places(value)] for indexer, value in lookups]
+        needed = selector.needed_labels
+        terms += [self.labels.places(requirement) for requirement in needed if requirement.operator == "in"]
+        if needed and not terms:  # a label that need only exist has as many places as values, so it is the last resort
+            terms = [min(map(self.labels.places, needed), key=len)]
+        candidates = self._at(intersect(terms, namespace)) if terms else self.scan(namespace)
+        return [stored for stored in candidates if selector.matches(stored.labels)] if selector else list(candidates)
 
     def index(self, indexer: Indexer) -> Index:
         """The index, which is built when it is first asked for."""
-        if indexer not in self._indexes:
+        index = self._indexes.get(indexer)
+        if index is None:
             index = self._indexes[indexer] = Index(indexer)
             for stored in self.scan():
                 index.update(stored.namespace, stored.name, stored)
-        return self._indexes[indexer]
-
-    def narrowest_label(self, selector: Selector, namespace: str) -> tuple[Indexer, str] | None:
-        """Of the labels that the selector wants equal to one value, the one that the fewest objects have."""
-        options: list[tuple[Indexer, str]] = []
-        for key, operator, values in selector.requirements:
-            if operator == "in" and len(values) == 1 and self._may_index(indexer := LabelIndexer(key)):
-                self.index(indexer)
-                options.append((indexer, values[0]))
-        return min(options, key=lambda option: self._indexes[option[0]].count(option[1], namespace), default=None)
-
-    def _may_index(self, indexer: LabelIndexer) -> bool:
-        return indexer in self._indexes or sum(isinstance(i, LabelIndexer) for i in self._indexes) < MAX_LABEL_INDEXES
+        return index
 
     def put(self, namespace: str, name: str, new: Stored | None) -> None:
         """Set an object, or remove it, and report the change."""
-        old = self.get(namespace, name)
-        if (old.raw if old else None) == (new.raw if new else None):
+        objects = self._objects.get(namespace)
+        old = objects.get(name) if objects else None
+        if old is new or (old and new and old.raw == new.raw):
             return
         if new:
-            self._objects.setdefault(namespace, {})[name] = new
-        else:
-            del self._objects[namespace][name]
-            if not self._objects[namespace]:
+            if objects is None:
+                objects = self._objects[namespace] = {}
+            objects[name] = new
+            self.count += 1
+            self.size += len(new.raw)
+        elif objects:
+            del objects[name]
+            if not objects:
                 del self._objects[namespace]
-        self.count += bool(new) - bool(old)
-        self.size += (len(new.raw) if new else 0) - (len(old.raw) if old else 0)
+        if old:
+            self.count -= 1
+            self.size -= len(old.raw)
 
+        self.labels.update(old, new)
         change = Change(namespace, name, old, new)
         for indexer, index in self._indexes.items():
-            before, after = map(set, index.update(namespace, name, new))
-            for value in before | after:
-                for scope in {namespace, ""}:
-                    change.indexed.append((Topic(indexer, scope, value), value in before, value in after))
+            change.indexed += ((indexer, *index.update(namespace, name, new)),)
         self._on_change(change)
+
+    def _at(self, found: Iterable[tuple[str, Iterable[str]]]) -> Iterator[Stored]:
+        for namespace, names in found:
+            yield from map(self._objects[namespace].__getitem__, names)

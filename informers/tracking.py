@@ -1,19 +1,22 @@
 """Who read what, and so whom a change must wake.
 
 A read subscribes its reader to a topic: one name, one index value, or a whole namespace. A change looks up only its
-own topics, and wakes a subscriber only if the subscriber's model can see a difference.
+own topics, and in them only the selectors that its labels lead to. It wakes a subscriber only if the subscriber's
+model can see a difference.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
+from trimtab.informers.indexes import Indexer, LabelIndexes, Values
+from trimtab.informers.own_writes.echoes import Echoes
+from trimtab.informers.selector_tree import SelectorTree
 from trimtab.kubeapi.model import set_quietly
 from trimtab.kubeapi.resources import Object, Resource
+from trimtab.kubeapi.selectors import EVERYTHING as EVERYTHING
 from trimtab.kubeapi.selectors import Selector
 from trimtab.kubeapi.stored import Stored
-
-EVERYTHING = Selector()
 
 
 class Topic(NamedTuple):
@@ -25,15 +28,36 @@ class Topic(NamedTuple):
 STATE = Topic("state")
 
 
+class Cause(NamedTuple):
+    """Why a key runs. `kind` and the name are those of the object that changed, if one did."""
+
+    what: str
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        subject = f"{self.namespace}/{self.name}" if self.namespace else self.name
+        return " ".join(filter(None, (self.kind, subject, self.what)))
+
+
 class Change:
     """One object before and after. Either may be None."""
 
-    __slots__ = ("_visible", "indexed", "name", "namespace", "new", "old")
+    __slots__ = ("_cause", "_visible", "indexed", "name", "namespace", "new", "old")
 
     def __init__(self, namespace: str, name: str, old: Stored | None, new: Stored | None) -> None:
         self.namespace, self.name, self.old, self.new = namespace, name, old, new
-        self.indexed: list[tuple[Topic, bool, bool]] = []  # each with whether the object was, and is, in it
+        self.indexed: tuple[tuple[Indexer, Values, Values], ...] = ()  # each with the values before and after
         self._visible: dict[type[Object], bool] = {}
+        self._cause: Cause | None = None
+
+    def as_cause(self, kind: str) -> Cause:
+        """One for all the readers that it wakes."""
+        if self._cause is None:
+            what = "deleted" if self.new is None else "added" if self.old is None else "changed"
+            self._cause = Cause(what, kind, self.namespace, self.name)
+        return self._cause
 
     def is_visible(self, model: type[Object] | None) -> bool:
         """Whether a reader with this model can tell the two apart. With no model, any change counts."""
@@ -56,19 +80,6 @@ def _without_version(stored: Stored, model: type[Object]) -> Object:
     return obj
 
 
-class Cause(NamedTuple):
-    """Why a key runs. `kind` and the name are those of the object that changed, if one did."""
-
-    what: str
-    kind: str = ""
-    namespace: str = ""
-    name: str = ""
-
-    def __str__(self) -> str:
-        subject = f"{self.namespace}/{self.name}" if self.namespace else self.name
-        return " ".join(filter(None, (self.kind, subject, self.what)))
-
-
 class Subscription(NamedTuple):
     reader: "Reader"
     subscribers: "Subscribers"
@@ -80,99 +91,181 @@ class Subscription(NamedTuple):
 class Subscribers:
     """The subscriptions to one store."""
 
-    def __init__(self, kind: str, on_abandoned: Callable[[Topic], None] = lambda topic: None) -> None:
+    def __init__(
+        self, kind: str, on_abandoned: Callable[[Topic], None] = lambda topic: None, labels: LabelIndexes | None = None
+    ) -> None:
         self.kind = kind
         self._on_abandoned = on_abandoned
-        self._by_topic: dict[Topic, dict[Subscription, None]] = {}
+        self._labels = labels
+        # Any tuple finds the Topic that equals it, and is far cheaper to make.
+        self._plain: dict[tuple[Hashable, ...], dict[Subscription, None]] = {}
+        self._selective: dict[tuple[Hashable, ...], SelectorTree[Subscription]] = {}
+        self._count = 0
 
     def __len__(self) -> int:
-        return sum(map(len, self._by_topic.values()))
+        return self._count
 
     def __contains__(self, topic: Topic) -> bool:
-        return topic in self._by_topic
+        return topic in self._plain or topic in self._selective
 
     def add(self, subscription: Subscription) -> None:
-        self._by_topic.setdefault(subscription.topic, {})[subscription] = None
+        """It must not be there already."""
+        topic, selector = subscription.topic, subscription.selector
+        self._count += 1
+        if not selector.requirements:
+            self._plain.setdefault(topic, {})[subscription] = None
+            return
+        self._selective.setdefault(topic, SelectorTree()).add(selector, subscription)
+        if self._labels is not None:
+            self._labels.hold(selector)
 
     def remove(self, subscription: Subscription) -> None:
-        subscriptions = self._by_topic[subscription.topic]
-        del subscriptions[subscription]
-        if not subscriptions:
-            del self._by_topic[subscription.topic]
-            self._on_abandoned(subscription.topic)
+        topic, selector = subscription.topic, subscription.selector
+        self._count -= 1
+        if not selector.requirements:
+            del self._plain[topic][subscription]
+            if not self._plain[topic]:
+                del self._plain[topic]
+        else:
+            self._selective[topic].remove(selector, subscription)
+            if not self._selective[topic]:
+                del self._selective[topic]
+            if self._labels is not None:
+                self._labels.release(selector)
+        if topic not in self:
+            self._on_abandoned(topic)
 
     def notify(self, change: Change) -> None:
-        if not self._by_topic:
+        if not self._count:
             return
-        old, new = change.old, change.new
-        topics = [Topic("name", change.namespace, change.name), *(Topic("scan", ns) for ns in {change.namespace, ""})]
-        for topic, was_in, is_in in [*((topic, True, True) for topic in topics), *change.indexed]:
-            for subscription in self._by_topic.get(topic, ()):
-                selector = subscription.selector
-                before = was_in and old is not None and selector.matches(old.labels)
-                after = is_in and new is not None and selector.matches(new.labels)
-                if (before or after) and subscription in subscription.reader.reads:
-                    subscription.reader.notice(self.kind, change, subscription.model if before == after else None)
+        was, is_now = change.old is not None, change.new is not None
+        self._notify(("name", change.namespace, change.name), change, was, is_now)
+        for scope in (change.namespace, "") if change.namespace else ("",):
+            self._notify(("scan", scope, None), change, was, is_now)
+            for indexer, before, after in change.indexed:
+                old, new = set(before), set(after)
+                for value in old | new:
+                    self._notify((indexer, scope, value), change, value in old, value in new)
+
+    def _notify(self, topic: tuple[Hashable, ...], change: Change, was_in: bool, is_in: bool) -> None:
+        for subscription in self._plain.get(topic, ()):
+            if subscription.reader.counts(subscription):
+                subscription.reader.notice(self.kind, change, subscription.model if was_in == is_in else None)
+        if not self._selective or (tree := self._selective.get(topic)) is None:
+            return
+        old, new = change.old if was_in else None, change.new if is_in else None
+        before = _matching(tree, old)
+        after = before if old and new and old.labels == new.labels else _matching(tree, new)
+        for subscription in before if before is after else before | after:
+            if subscription.reader.counts(subscription):
+                stays = before is after or (subscription in before and subscription in after)
+                subscription.reader.notice(self.kind, change, subscription.model if stays else None)
 
     def notify_state(self) -> None:
-        for subscription in self._by_topic.get(STATE, ()):
-            if subscription in subscription.reader.reads:
+        for subscription in self._plain.get(STATE, ()):
+            if subscription.reader.counts(subscription):
                 subscription.reader.wake(Cause("cache changed state", self.kind))
+
+
+def _matching(tree: SelectorTree[Subscription], stored: Stored | None) -> dict[Subscription, None]:
+    if stored is None:
+        return {}
+    return {found: None for found in tree.candidates(stored.labels) if found.selector.matches(stored.labels)}
+
+
+class _Notice(NamedTuple):
+    kind: str
+    change: Change
+    model: type[Object] | None
+
+
+class _Resting:
+    """Between runs: every read of the last run counts, and no change is an echo."""
+
+    __slots__ = ()
+
+
+class _Running:
+    __slots__ = ("echoes", "unrepeated")
+
+    def __init__(self, last_reads: dict[Subscription, Subscription]) -> None:
+        # They no longer count, but stay registered until the end, since most will be made again.
+        self.unrepeated = last_reads
+        self.echoes: dict[str, Echoes[_Notice]] = {}  # by uid
+
+
+_RESTING = _Resting()
 
 
 class Reader(ABC):
     """One key of one reconciler. A subclass says what waking it means."""
 
-    __slots__ = ("_echoes", "_held", "_previous", "reads")
+    __slots__ = ("_activity", "reads")
 
     def __init__(self) -> None:
-        self.reads: dict[Subscription, None] = {}
-        self._previous: dict[Subscription, None] | None = None
-        self._echoes: dict[str, set[tuple[str, str]]] | None = None
-        self._held: list[tuple[str, Change, type[Object] | None]] | None = None
+        self.reads: dict[Subscription, Subscription] = {}  # each maps to itself, the instance that is registered
+        self._activity: _Resting | _Running = _RESTING
 
     @abstractmethod
     def wake(self, cause: Cause) -> None: ...
 
     def begin_run(self) -> None:
-        """The last run's reads stop counting. They stay registered until the end, since most will be made again."""
-        self._previous, self.reads = self.reads, {}
+        """The last run's reads stop counting."""
+        if isinstance(self._activity, _Running):
+            self._activity.unrepeated |= self.reads
+        else:
+            self._activity = _Running(self.reads)
+        self.reads = {}
 
     def subscribe(
         self, subscribers: Subscribers, topic: Topic, model: type[Object] | None = None, selector: Selector = EVERYTHING
     ) -> None:
         subscription = Subscription(self, subscribers, topic, model, selector)
-        self.reads[subscription] = None
-        subscribers.add(subscription)
+        activity = self._activity
+        if isinstance(activity, _Running) and activity.unrepeated:
+            known = activity.unrepeated.pop(subscription, None)
+            if known is not None:
+                self.reads[known] = known
+                return
+        if self.reads.setdefault(subscription, subscription) is subscription:
+            subscribers.add(subscription)
+
+    def counts(self, registered: Subscription) -> bool:
+        return self._activity is _RESTING or registered in self.reads
 
     def expect_echo(self, uid: str) -> None:
-        """Hold back this object's changes until the run ends: a write's echo can arrive before its response does."""
-        if self._echoes is None:
-            self._echoes, self._held = {}, []
-        self._echoes.setdefault(uid, set())
+        """This run is about to write the object: hold its changes back until they can be told from the echo."""
+        if isinstance(self._activity, _Running) and uid not in self._activity.echoes:
+            self._activity.echoes[uid] = Echoes()
 
     def record_echo(self, uid: str, old_version: str, new_version: str) -> None:
-        if self._echoes is not None and uid in self._echoes:
-            self._echoes[uid].add((old_version, new_version))
+        if isinstance(self._activity, _Running) and uid in self._activity.echoes:
+            self._activity.echoes[uid].record((old_version, new_version))
 
     def notice(self, kind: str, change: Change, model: type[Object] | None) -> None:
-        if self._echoes is not None and self._held is not None and change.new and change.new.uid in self._echoes:
-            self._held.append((kind, change, model))
-        elif change.is_visible(model):
-            what = "deleted" if change.new is None else "added" if change.old is None else "changed"
-            self.wake(Cause(what, kind, change.namespace, change.name))
+        activity, old, new = self._activity, change.old, change.new
+        if isinstance(activity, _Running) and old and new and new.uid in activity.echoes:
+            for overflow in activity.echoes[new.uid].hold((old.version, new.version), _Notice(kind, change, model)):
+                self._wake_if_visible(*overflow)
+        else:
+            self._wake_if_visible(kind, change, model)
+
+    def _wake_if_visible(self, kind: str, change: Change, model: type[Object] | None) -> None:
+        if change.is_visible(model):
+            self.wake(change.as_cause(kind))
 
     def end_run(self) -> None:
-        for subscription in self._previous or ():
-            if subscription not in self.reads:
+        run, self._activity = self._activity, _RESTING
+        if isinstance(run, _Running):
+            for subscription in run.unrepeated:
                 subscription.subscribers.remove(subscription)
-        echoes, held = self._echoes or {}, self._held or ()
-        self._previous = self._echoes = self._held = None
-        for kind, change, model in held:
-            old, new = change.old, change.new
-            if not (old and new and (old.version, new.version) in echoes[new.uid]):
-                self.notice(kind, change, model)
+            for echoes in run.echoes.values():
+                for notice in echoes.unexplained():
+                    self._wake_if_visible(*notice)
 
     def release(self) -> None:
-        self.begin_run()
-        self.end_run()
+        """Drop every subscription, for good."""
+        registered = [*self.reads, *(self._activity.unrepeated if isinstance(self._activity, _Running) else ())]
+        self.reads, self._activity = {}, _RESTING
+        for subscription in registered:
+            subscription.subscribers.remove(subscription)

@@ -1,5 +1,6 @@
 """Label selectors, in the syntax of `kubectl --selector`."""
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -92,6 +93,11 @@ class Selector:
         else:
             raise SelectorError(f"a {type(source).__name__} is no selector: give text such as tier=web, or a mapping")
         return cls(tuple(sorted(set(requirements))))
+
+    @functools.cached_property
+    def needed_labels(self) -> tuple[Requirement, ...]:
+        """The requirements that only an object with their label can meet."""
+        return tuple(term for term in self.requirements if term.operator not in ("notin", "absent"))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         for requirement in self.requirements:  # noqa: SIM110 (a generator takes twice as long)

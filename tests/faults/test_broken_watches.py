@@ -133,6 +133,19 @@ async def test_a_watch_that_is_cut_inside_an_event_resumes_from_the_last_whole_o
     assert lists_begun(manager, "ConfigMap") == 1
 
 
+async def test_a_failing_cache_of_another_kind_is_not_read(fault_proxy, kube):
+    await kube.apply(config_map("source", value="old"))
+    manager = await start(kube, fault_proxy, made := copier(), watch_timeout=15)
+    with fault_proxy.respond(503, resource="configmaps"):
+        fault_proxy.cut(resource="configmaps")
+        await kube.wait_until(manager.readiness_problems)
+        await kube.client.patch(config_map("source"), {"data": {"value": "new"}})
+        await kube.client.create(widget("late", source="source"))
+        await kube.wait_until(lambda: made.runs.get("late"))
+    await shows(kube, "late", "new")
+    assert len([patch for patch in requests(fault_proxy, "patch") if patch.name == "late"]) == 1
+
+
 async def test_a_namesake_and_a_deleted_child_are_noticed_after_a_gap(fault_proxy, kube):
     async def own_a_child(obj, ctx):
         await ctx.apply(ConfigMap(metadata=ObjectMeta(name=obj.metadata.name)), adopt=True)

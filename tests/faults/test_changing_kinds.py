@@ -126,3 +126,17 @@ async def test_an_unreadable_object_spoils_only_itself(fault_proxy, kube, spec):
         await kube.client.request("PATCH", f"{path}/{name}", b'{"spec":{"count":2}}', content_type=merge)
         await shows(kube, name, 2)
         assert {event.reason for event in await kube.events(Widget, name)} == {"InvalidObject"}
+
+
+async def test_what_read_an_optional_kind_as_empty_runs_again_when_its_crd_comes(kube, gadget_kind):
+    async def look(obj, ctx):
+        await ctx.find(gadget_kind, "one")
+
+    await kube.install_crds(Widget)
+    await kube.client.create(widget("a"))
+    made = reconciler(look, reads=(Watch(gadget_kind, optional=True),))
+    await kube.start(made, install_crds=False)
+    await kube.settle()
+    assert made.runs == {"a": 1}
+    await serve(kube, gadget_kind, "v1")
+    await kube.wait_until(lambda: made.runs == {"a": 2})

@@ -58,6 +58,23 @@ async def test_after_an_etcd_restore_no_remembered_write_hides_the_server(contro
     await shows(kube, "a", 1)
 
 
+@pytest.mark.slow
+async def test_an_etcd_restore_is_noticed_although_its_versions_have_caught_up(control_plane, fault_proxy, kube):
+    await kube.install_crds(Widget)
+    await kube.apply(widget("a", count=1))
+    snapshot = await asyncio.to_thread(control_plane.snapshot)
+    await set_count(kube, "a", 2)
+    await kube.apply(config_map("undone"))
+    manager = await start(kube, fault_proxy, reconciler(show_count, reads=(ConfigMap,)), watch_timeout=600)
+    with fault_proxy.respond(503):
+        fault_proxy.cut()
+        await asyncio.to_thread(control_plane.restore, snapshot)
+        for n in range(50):
+            await kube.client.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": f"busy-{n}"}})
+    await shows(kube, "a", 1)
+    await kube.wait_until(lambda: not cached(manager, "ConfigMap"))
+
+
 async def test_a_namespace_with_our_finalizers_in_it_goes(control_plane, kube):
     class Held(type(reconciler(show_count, finalizer="test.trimtab.dev/ours"))):
         attempts = 0

@@ -6,34 +6,29 @@ import sys
 
 import pytest
 
-from tests.informers.objects import stored
+from tests.informers.objects import Sleeper, calls_during, stored
 from tests.support.widgets import Widget
-from trimtab.informers.indexes import FieldIndexer, LabelIndexer, by_controller
+from trimtab.informers.indexes import FieldIndexer, by_controller
+from trimtab.informers.own_writes.echoes import MAX_HELD
 from trimtab.informers.store import Store
 from trimtab.informers.tracking import EVERYTHING, Reader, Subscribers, Topic
 from trimtab.kubeapi import Selector, Unstructured, to_dict
 
-BY_SOURCE, BY_TIER = FieldIndexer("source", Widget, lambda widget: widget.spec.source), LabelIndexer("tier")
-
-
-class Sleeper(Reader):
-    woken = False
-
-    def wake(self, cause):
-        self.woken = True
+BY_SOURCE = FieldIndexer("source", Widget, lambda widget: widget.spec.source)
+SELECTORS = ["", "tier=x", "!tier", "tier", "tier in (x,y)", "tier in (x,y),tier!=y", "tier=x,tier"]
 
 
 def new_store():
     subscribers = Subscribers("Widget")
     store = Store(subscribers.notify)
-    for indexer in BY_SOURCE, BY_TIER, by_controller:
+    for indexer in BY_SOURCE, by_controller:
         store.index(indexer)
     return store, subscribers
 
 
 def random_read(chance):
-    model, selector = chance.choice([Widget, Unstructured, None]), Selector.of(chance.choice(["", "tier=x", "!tier"]))
-    by, namespace = chance.choice(["name", "scan", BY_SOURCE, BY_TIER, by_controller]), chance.choice(["", "m", "n"])
+    model, selector = chance.choice([Widget, Unstructured, None]), Selector.of(chance.choice(SELECTORS))
+    by, namespace = chance.choice(["name", "scan", BY_SOURCE, by_controller]), chance.choice(["", "m", "n"])
     if by == "name":
         return Topic(by, namespace or "m", chance.choice("ab")), model, EVERYTHING
     return Topic(by, namespace, None if by == "scan" else chance.choice("xy")), model, selector
@@ -90,19 +85,7 @@ def test_exactly_the_readers_whose_reads_changed_are_woken():
     assert outcomes == {True, False}
 
 
-def calls_during(action):
-    calls = []
-    gc.disable()  # a collection would run the finalizers of other tests' garbage
-    sys.setprofile(lambda frame, event, argument: calls.append(event))
-    try:
-        action()
-    finally:
-        sys.setprofile(None)
-        gc.enable()
-    return len(calls)
-
-
-@pytest.mark.parametrize("by", ["name", BY_SOURCE, BY_TIER, by_controller], ids=["name", "field", "label", "owner"])
+@pytest.mark.parametrize("by", ["name", BY_SOURCE, by_controller], ids=["name", "field", "owner"])
 def test_a_change_costs_the_same_however_many_read_other_things(by):
     def cost(concerned, others):
         store, subscribers = new_store()
@@ -132,3 +115,56 @@ def test_a_change_during_a_write_is_judged_when_the_run_ends(echo, woken):
     assert not reader.woken
     reader.end_run()
     assert reader.woken == woken
+
+
+@pytest.mark.parametrize("theirs", ["app=shop,name=other-{}", "app=shop,name in (other-{},none)", "app,key-{}"])
+def test_a_change_costs_the_same_however_many_list_other_labels(theirs):
+    def cost(others):
+        store, subscribers = new_store()
+        selectors = ["app=shop,name=x", *(theirs.format(n) for n in range(others))]
+        readers = {Sleeper(): Selector.of(text) for text in selectors}
+        for reader, selector in readers.items():
+            reader.subscribe(subscribers, Topic("scan", "ns"), Widget, selector)
+        new = stored("x", labels={"app": "shop", "name": "x"})
+        calls = calls_during(lambda: store.put("ns", "x", new))
+        assert [reader.woken for reader in readers] == [True] + [False] * others
+        return calls
+
+    cost(1)
+    assert cost(500) == cost(1)
+
+
+def test_a_long_run_holds_back_few_changes_and_misses_none():
+    (store, subscribers), reader = new_store(), Sleeper()
+    store.put("ns", "a", first := stored("a", 1))
+    reader.begin_run()
+    reader.subscribe(subscribers, Topic("name", "ns", "a"), Widget)
+    reader.expect_echo("uid")
+    store.put("ns", "a", stored("a", 2, spec={"count": 1}))
+    for version in range(3, 3 + MAX_HELD):  # none of these would wake it
+        store.put("ns", "a", stored("a", version, spec={"count": 1}))
+    assert reader.woken
+    assert sys.getrefcount(first) == 2
+
+
+def test_any_number_of_its_own_writes_leave_a_run_asleep():
+    (store, subscribers), reader = new_store(), Sleeper()
+    store.put("ns", "a", stored("a", 1))
+    reader.begin_run()
+    reader.subscribe(subscribers, Topic("name", "ns", "a"))
+    for version in range(2, 100):
+        reader.expect_echo("uid")
+        store.put("ns", "a", stored("a", version))
+        reader.record_echo("uid", str(version - 1), str(version))
+    reader.end_run()
+    assert not reader.woken
+
+
+def test_a_reader_that_is_released_during_a_run_leaves_nothing():
+    (_, subscribers), reader = new_store(), Sleeper()
+    reader.subscribe(subscribers, Topic("name", "ns", "earlier"))
+    reader.begin_run()
+    reader.subscribe(subscribers, Topic("scan"), None, Selector.of("tier in (x,y)"))
+    reader.release()
+    reader.end_run()
+    assert (len(subscribers), Topic("scan") in subscribers) == (0, False)
