@@ -34,5 +34,3 @@ def calls_during(action):
         sys.setprofile(None)
         gc.enable()
     return len(calls)
-
-

@@ -1,6 +1,5 @@
 """A change wakes exactly the readers who would now read something else, and costs only as much as they do."""
 
-import gc
 import random
 import sys
 
@@ -11,7 +10,7 @@ from tests.support.widgets import Widget
 from trimtab.informers.indexes import FieldIndexer, by_controller
 from trimtab.informers.own_writes.echoes import MAX_HELD
 from trimtab.informers.store import Store
-from trimtab.informers.tracking import EVERYTHING, Reader, Subscribers, Topic
+from trimtab.informers.tracking import EVERYTHING, Subscribers, Topic
 from trimtab.kubeapi import Selector, Unstructured, to_dict
 
 BY_SOURCE = FieldIndexer("source", Widget, lambda widget: widget.spec.source)
