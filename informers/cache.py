@@ -11,7 +11,6 @@ from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT, Pacing
 from trimtab.informers.spec import WatchSpec
 from trimtab.kubeapi.chain import AfterWrite
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.errors import KindNotServed, NotFound
 from trimtab.kubeapi.writes import WriteResult
 
 _CATCH_UP_PATIENCE = 3.0  # seconds without news of any informer
@@ -25,7 +24,7 @@ class Cache:
         self.copies = Copies()
         self._pacing = Pacing(watch_timeout)
         self._informers: dict[WatchSpec, Informer] = {}
-        self._by_kind: dict[tuple[str, str], list[Informer]] = {}
+        self._by_place: dict[tuple[str, str, str], list[Informer]] = {}  # by group, kind and namespace
         self._health_changed = anyio.Event()
         connection.add(AfterWrite(self._merge_write))
 
@@ -36,7 +35,7 @@ class Cache:
     def informer(self, spec: WatchSpec) -> Informer:
         if spec not in self._informers:
             informer = self._informers[spec] = Informer(self.connection, spec, self._notify, self._pacing, self.copies)
-            self._by_kind.setdefault((spec.group, spec.kind), []).append(informer)
+            self._by_place.setdefault((spec.group, spec.kind, spec.namespace), []).append(informer)
         return self._informers[spec]
 
     def start(self, informers: Iterable[Informer], tasks: TaskGroup) -> None:
@@ -60,7 +59,7 @@ class Cache:
         for informer in informers:
             informer.reflector.catch_up()
         for informer in informers:
-            while informer.reflector.is_behind and not informer.health.is_failing:
+            while not (informer.is_readable or informer.is_absent or informer.health.is_failing):
                 with anyio.move_on_after(_CATCH_UP_PATIENCE) as waiting:
                     await self._health_changed.wait()
                 if waiting.cancelled_caught:
@@ -73,28 +72,9 @@ class Cache:
             listener()
 
     async def _merge_write(self, result: WriteResult) -> None:
-        write = result.write
-        if write.dry_run:
+        if result.write.dry_run:
             return
-        for informer in self._by_kind.get(write.resource.group_kind, ()):
-            spec, collection = informer.spec, informer.reflector.collection
-            if (
-                collection is None
-                or spec.namespace not in ("", result.key.namespace)
-                or spec.name not in ("", result.key.name)
-            ):
-                continue
-            if result.gone:
-                informer.reflector.merger.deleted(result.key, result.uid)
-                continue
-            if result.returned_object and collection.resource.api_version == write.resource.api_version:
-                stored = result.stored(spec.projection)
-            else:
-                try:  # only the server can convert between versions, or tell what a subresource changed
-                    stored = await self.connection.get(collection.resource, result.key, spec.projection)
-                except NotFound:
-                    informer.reflector.merger.deleted(result.key, result.uid)
-                    continue
-                except KindNotServed:
-                    continue  # the informer is about to list another version
-            informer.reflector.merger.written(stored, inside=spec.selector.matches(stored.labels))
+        namespace = result.key.namespace
+        for scope in (namespace, "") if namespace else ("",):
+            for informer in self._by_place.get((*result.write.resource.group_kind, scope), ()):
+                await informer.take_write(result)

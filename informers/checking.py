@@ -28,6 +28,7 @@ class Comparison:
     baseline: Baseline
     version: str = ""
     changed: list[Key] = field(default_factory=list)  # since the baseline, as the watch will report
+    last_change: int = 0
     latest: Stored | None = None  # of the objects that agree, the one that was written last
     _latest_order: int = 0
 
@@ -45,6 +46,7 @@ class Comparison:
                 raise OtherHistory("The server has an object in a state that the watch never reported")
             else:
                 self.changed.append(Key(live.namespace, live.name))
+                self.last_change = max(self.last_change, order)
 
     def vanished(self) -> list[Stored]:
         return [stored for objects in self.baseline.objects.values() for stored in objects.values()]

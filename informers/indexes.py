@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-import structlog
 
 from trimtab.kubeapi.errors import DecodeError
+from trimtab.kubeapi.log import Log
 from trimtab.kubeapi.resources import Object
 from trimtab.kubeapi.selectors import Requirement, Selector
 from trimtab.kubeapi.stored import Stored, decode_envelope
@@ -31,10 +31,10 @@ class FieldIndexer:
             return (values,) if isinstance(values, str) else tuple(set(values or ()) - {UNINDEXABLE})
         except DecodeError:
             return (UNINDEXABLE,)
-        except Exception:
-            structlog.get_logger().exception(
-                "An index function failed", kind=self.model.__name__, object=str(stored.key)
-            )
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # not even `sys.exit()` in an author's function may end the watch
+            Log(kind=self.model.__name__, object=str(stored.key)).error("An index function failed", error)
             return (UNINDEXABLE,)
 
 
@@ -75,6 +75,7 @@ Places = dict[str, set[str]]  # names by namespace
 
 # Label keys can come from users' objects, so an index goes when no list uses it. These few stay, for lists that recur.
 MAX_IDLE_LABEL_INDEXES = 16
+_ANY_VALUE = None
 
 
 class _Table(dict[str | None, Places]):
@@ -138,11 +139,11 @@ class LabelIndexes:
             for stored in self._scan():
                 if key in stored.labels:
                     table.enter(stored.labels[key], stored.namespace, stored.name)
+                    table.enter(_ANY_VALUE, stored.namespace, stored.name)
             if key not in self._users:
                 self._retire(key)
-        if requirement.operator == "in":
-            return [table[value] for value in requirement.values if value in table]
-        return list(table.values())
+        values = requirement.values if requirement.operator == "in" else (_ANY_VALUE,)
+        return [table[value] for value in values if value in table]
 
     def update(self, old: Stored | None, new: Stored | None) -> None:
         if not self._tables or (old and new and old.labels == new.labels):
@@ -152,6 +153,7 @@ class LabelIndexes:
                 for key, value in stored.labels.items():
                     if key in self._tables:
                         move(self._tables[key], value, stored.namespace, stored.name)
+                        move(self._tables[key], _ANY_VALUE, stored.namespace, stored.name)
 
     def hold(self, selector: Selector) -> None:
         for key, _, _ in selector.needed_labels:

@@ -11,9 +11,10 @@ from trimtab.informers.spec import WatchSpec
 from trimtab.informers.store import Store
 from trimtab.informers.tracking import Change, Subscribers, Topic
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.errors import KindNotServed
+from trimtab.kubeapi.errors import KindNotServed, NotFound
 from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.stored import Projection, Stored
+from trimtab.kubeapi.writes import WriteResult
 
 
 class Informer:
@@ -57,6 +58,26 @@ class Informer:
             raise KindNotServed(f"{self.spec.kind} is no longer served")
         projection = Projection(managed_fields=self.spec.projection.managed_fields)
         return await self._connection.get(self.reflector.collection.resource, key, projection)
+
+    async def take_write(self, result: WriteResult) -> None:
+        """Show at once what one of this process's writes, to this kind and namespace, has done."""
+        spec, collection, merger = self.spec, self.reflector.collection, self.reflector.merger
+        if collection is None or spec.name not in ("", result.key.name):
+            return
+        if result.gone:
+            merger.deleted(result.key, result.uid)
+            return
+        if result.returned_object and collection.resource.api_version == result.write.resource.api_version:
+            stored = result.stored(spec.projection)
+        else:
+            try:  # only the server can convert between versions, or tell what a subresource changed
+                stored = await self._connection.get(collection.resource, result.key, spec.projection)
+            except NotFound:
+                merger.deleted(result.key, result.uid)
+                return
+            except KindNotServed:
+                return  # the reflector is about to list another version
+        merger.written(stored, inside=spec.selector.matches(stored.labels))
 
     def has_passed(self, stored: Stored) -> bool:
         """Whether this state of an object belongs in the store, and the watch has got beyond it."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from trimtab.kubeapi.collection import Collection, MalformedAnswer
 from trimtab.kubeapi.errors import ApiError, ConfigError, Gone, Throttled, Unreachable
+from trimtab.kubeapi.refusals import Meaning, meaning_of
 
 _FIRST_BACKOFF, _MAX_BACKOFF = 0.2, 3.0
 _MAX_RELIST_BACKOFF = 20.0
@@ -81,7 +82,7 @@ def is_expected(error: Exception) -> bool:
 
 def after_error(phase: Phase, error: Exception, setbacks: Setbacks) -> tuple[Discovering | BackingOff, Setbacks]:
     """With no backing off, the error is routine and does not count as a failure."""
-    expired = isinstance(error, Gone) or (isinstance(error, ApiError) and "ResourceVersionTooLarge" in error.causes)
+    expired = isinstance(error, Gone) or meaning_of(error) is Meaning.VERSION_TOO_LARGE
     cannot_check = isinstance(phase, Checking) and isinstance(error, ApiError) and error.code in (400, 406)
     if expired or cannot_check or isinstance(error, MalformedAnswer) or not is_expected(error):
         setbacks = setbacks._replace(relists=setbacks.relists + 1)
@@ -89,7 +90,7 @@ def after_error(phase: Phase, error: Exception, setbacks: Setbacks) -> tuple[Dis
             return Discovering(must_list=True), setbacks
         return BackingOff(_backoff(setbacks.relists, _MAX_RELIST_BACKOFF), must_list=True), setbacks
     setbacks = setbacks._replace(retries=setbacks.retries + 1)
-    asked = error.retry_after * random.uniform(1, 1.25) if isinstance(error, Throttled) else 0
+    asked = error.retry_after if isinstance(error, Throttled) else 0
     must_list = phase.must_list if isinstance(phase, Discovering) else isinstance(phase, Listing | AwaitingCrd)
     return BackingOff(max(_backoff(setbacks.retries, _MAX_BACKOFF), asked), must_list), setbacks
 

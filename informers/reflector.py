@@ -11,14 +11,10 @@ from contextlib import suppress
 from typing import assert_never
 
 import anyio
-import structlog
-from structlog.typing import FilteringBoundLogger
 
 from trimtab.informers import checking
-from trimtab.informers.health import Health
-from trimtab.informers.health import State as State
+from trimtab.informers.health import Health, State
 from trimtab.informers.own_writes.merger import WriteMerger
-from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT as DEFAULT_WATCH_TIMEOUT
 from trimtab.informers.pacing import Pacing, TimeSlice
 from trimtab.informers.phases import (
     AwaitingCrd,
@@ -36,9 +32,10 @@ from trimtab.informers.phases import (
 from trimtab.informers.spec import WatchSpec as WatchSpec
 from trimtab.informers.store import Store
 from trimtab.kubeapi.chain import Stream
-from trimtab.kubeapi.collection import PAGE_SIZE, Collection, LineSplitter, MalformedAnswer
+from trimtab.kubeapi.collection import MAX_EVENT_BYTES, PAGE_SIZE, Collection, LineSplitter, MalformedAnswer
 from trimtab.kubeapi.connection import Connection
 from trimtab.kubeapi.errors import ConfigError, Forbidden, Gone, KindNotServed, NotFound, TimedOut, Unreachable
+from trimtab.kubeapi.log import Log
 from trimtab.kubeapi.stored import version_order
 
 _GRACE = 3.0
@@ -64,6 +61,7 @@ class Reflector:
         self._pacing = pacing
         self._setbacks = Setbacks()
         self._version = ""  # where a watch resumes
+        self._readable_from = 0  # the last version that a check has shown the watch to have missed
         self._unserved: tuple[str, ...] = ()  # versions that answer 404 while discovery still lists them
         self._fruitless_looks = 0  # for the kind in discovery, since it was last watched
         self._in_touch_until = -math.inf
@@ -71,6 +69,7 @@ class Reflector:
         self._wanted_as_of = self._listed_as_of = -math.inf  # the store is behind while the first is the later
         self._interrupt: Callable[[], None] = lambda: None
         self._warned_at = -math.inf
+        self._log = Log(watch=str(spec))
 
     @property
     def is_behind(self) -> bool:
@@ -137,6 +136,9 @@ class Reflector:
                 return Watching(current, resumed=True)
             fields = f"metadata.name={spec.name}" if spec.name else ""
             self.collection = Collection(resource, spec.namespace, str(spec.selector), fields, spec.projection)
+            if self.health.state is State.ABSENT:
+                self.health.state, self.health.problem = State.SYNCING, ""
+                self._on_health()
             return Listing(self.collection)
         self.collection, self._unserved = None, ()
         return AwaitingCrd(f"the API server does not serve {spec.kind} in {' or '.join(spec.api_versions)}", began)
@@ -217,16 +219,22 @@ class Reflector:
             return Listing(collection)
         if not await checking.remove_vanished(self.merger, comparison):
             return Listing(collection)
-        if must_catch_up and not await checking.fetch_changed(collection, transport, self.merger, comparison):
+        if not must_catch_up:
+            return self._verified(collection, self._listed_as_of, readable_from=comparison.last_change)
+        if not await checking.fetch_changed(collection, transport, self.merger, comparison):
             return Listing(collection)
-        return self._verified(collection, began if must_catch_up else self._listed_as_of)
+        return self._verified(collection, began)
 
-    def _verified(self, collection: Collection, as_of: float) -> Phase:
+    def _verified(self, collection: Collection, as_of: float, readable_from: int = 0) -> Phase:
         self._listed_as_of, self._in_touch_until, self._silences_seen = as_of, time.monotonic(), self._pacing.silences
-        if self.health.needs_check and not self.is_behind:
-            self.health.needs_check = False
-            self._on_health()
+        self._readable_from = readable_from
+        self._end_check()
         return Watching(collection, resumed=False)
+
+    def _end_check(self) -> None:
+        if version_order(self._version) >= self._readable_from and self.health.needs_check and not self.is_behind:
+            self.health.needs_check, self._readable_from = False, 0
+            self._on_health()
 
     async def _watch(self, collection: Collection, resumed: bool) -> Phase:
         # After two watches that opened in vain, opening proves nothing: a short one has to work first.
@@ -238,9 +246,9 @@ class Reflector:
                 began = time.monotonic()
                 # Only now, so that a server which answers lists and refuses watches is not checked again and again.
                 if resumed and self._server_was_away():
-                    self.health.needs_check = True
+                    self.health.needs_check, self._readable_from = True, 0
                     self._on_health()
-                if self.health.needs_check and not on_trial:
+                if resumed and self.health.needs_check and not on_trial:
                     return Checking(collection)
                 self._setbacks = self._setbacks._replace(fruitless=self._setbacks.fruitless + 1)
                 if not on_trial:
@@ -263,12 +271,12 @@ class Reflector:
 
     async def _follow(self, collection: Collection, stream: Stream, seconds: int) -> bool:
         """Take the events until the watch ends. False if this process stood still, and so cannot tell how it ended."""
-        lines, time_slice = LineSplitter(), TimeSlice()
+        lines = LineSplitter(min(MAX_EVENT_BYTES, self._connection.transport.max_response_bytes))
         with suppress(TimeoutError), anyio.move_on_after(seconds + _GRACE) as scope:
             due = time.monotonic() + seconds
             try:
                 async for chunk in stream.iter_any():
-                    self.health.heard_at = time.time()
+                    self.health.heard_at, time_slice = time.time(), TimeSlice()
                     for line in lines.feed(chunk):
                         self._take(collection, line)
                         if (now := time.monotonic()) > due and not scope.cancel_called:
@@ -293,6 +301,8 @@ class Reflector:
             self._setbacks = Setbacks(relists=self._setbacks.relists)
             self._report_healthy()
         self._version = stored.version
+        if self._readable_from:
+            self._end_check()
 
     async def _recover(self, phase: Phase, error: Exception) -> Phase:
         if isinstance(error, NotFound) and isinstance(phase, Listing | Checking | Watching):
@@ -330,7 +340,10 @@ class Reflector:
         health = self.health
         if problem != health.problem or time.monotonic() - self._warned_at > 60:
             self._warned_at = time.monotonic()
-            self._log.warning("The watch is failing; retrying", error=problem, exc_info=not is_expected(error))
+            if is_expected(error):
+                self._log.warning("The watch is failing; retrying", error=problem)
+            else:
+                self._log.error("The watch is failing; retrying", error)
         # An outage while waiting for a CRD does not mean that the CRD has come.
         stays_absent = health.state is State.ABSENT and self.collection is None and not isinstance(error, ConfigError)
         if isinstance(error, Forbidden | NoServedVersion) or not (health.state is State.SYNCED or stays_absent):
@@ -339,8 +352,3 @@ class Reflector:
         health.failures += 1
         health.errors += 1
         self._on_health()
-
-    @property
-    def _log(self) -> FilteringBoundLogger:
-        log: FilteringBoundLogger = structlog.get_logger(watch=str(self._spec))
-        return log

@@ -34,10 +34,7 @@ class Store:
     def select(self, namespace: str, selector: Selector, lookups: Iterable[tuple[Indexer, str]] = ()) -> list[Stored]:
         """The objects that match the selector and have all the index values. An empty namespace means all."""
         terms = [[self.index(indexer).places(value)] for indexer, value in lookups]
-        needed = selector.needed_labels
-        terms += [self.labels.places(requirement) for requirement in needed if requirement.operator == "in"]
-        if needed and not terms:  # a label that need only exist has as many places as values, so it is the last resort
-            terms = [min(map(self.labels.places, needed), key=len)]
+        terms += map(self.labels.places, selector.needed_labels)
         candidates = self._at(intersect(terms, namespace)) if terms else self.scan(namespace)
         return [stored for stored in candidates if selector.matches(stored.labels)] if selector else list(candidates)
 

@@ -14,8 +14,7 @@ from trimtab.informers.own_writes.echoes import Echoes
 from trimtab.informers.selector_tree import SelectorTree
 from trimtab.kubeapi.model import set_quietly
 from trimtab.kubeapi.resources import Object, Resource
-from trimtab.kubeapi.selectors import EVERYTHING as EVERYTHING
-from trimtab.kubeapi.selectors import Selector
+from trimtab.kubeapi.selectors import EVERYTHING, Selector
 from trimtab.kubeapi.stored import Stored
 
 
@@ -66,7 +65,7 @@ class Change:
         if model not in self._visible:
             try:
                 self._visible[model] = _without_version(self.old, model) != _without_version(self.new, model)
-            except Exception:  # a misfit, or a model's own check: the reader must find out for itself
+            except (Exception, SystemExit):  # a misfit, or a model's own check: the reader must find out for itself
                 self._visible[model] = True
         return self._visible[model]
 

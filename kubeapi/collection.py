@@ -100,10 +100,11 @@ class Collection(NamedTuple):
     ) -> AsyncGenerator[tuple[list[T], str], None]:
         """The server can limit a page only by count. So the count follows the size of the objects so far."""
         token, limit = "", min(size, _FIRST_PAGE_SIZE)
+        max_bytes = min(MAX_PAGE_BYTES, transport.max_response_bytes)
         while True:
             target = self._target({"limit": limit, "continue": token})
             if limit > 1:
-                body: bytes | None = await _read_at_most(transport, target, accept, MAX_PAGE_BYTES)
+                body: bytes | None = await _read_at_most(transport, target, accept, max_bytes)
             else:
                 timeout = REQUEST_TIMEOUT if size else _UNPAGED_TIMEOUT
                 body = await transport.request("GET", target, accept=accept, timeout=timeout)
@@ -158,7 +159,7 @@ def _read_identities(body: bytes) -> tuple[list[Identity], _ListMeta]:
     return [item.metadata for item in page.items or ()], page.metadata
 
 
-async def _read_at_most(transport: Transport, target: str, accept: str, max_bytes: int) -> bytes | None:
+async def _read_at_most(transport: Transport, target: str, accept: str, max_bytes: float) -> bytes | None:
     chunks, size = [], 0
     async with transport.stream(target, accept=accept, timeout=REQUEST_TIMEOUT) as stream:
         async for chunk in stream.iter_any():
@@ -171,7 +172,7 @@ async def _read_at_most(transport: Transport, target: str, accept: str, max_byte
 class LineSplitter:
     """Whole lines from chunks that may end anywhere, even inside a character."""
 
-    def __init__(self, max_bytes: int = MAX_EVENT_BYTES) -> None:
+    def __init__(self, max_bytes: float = MAX_EVENT_BYTES) -> None:
         self._max_bytes = max_bytes
         self._unfinished = bytearray()
 

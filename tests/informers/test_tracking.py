@@ -10,8 +10,9 @@ from tests.support.widgets import Widget
 from trimtab.informers.indexes import FieldIndexer, by_controller
 from trimtab.informers.own_writes.echoes import MAX_HELD
 from trimtab.informers.store import Store
-from trimtab.informers.tracking import EVERYTHING, Subscribers, Topic
+from trimtab.informers.tracking import Subscribers, Topic
 from trimtab.kubeapi import Selector, Unstructured, to_dict
+from trimtab.kubeapi.selectors import EVERYTHING
 
 BY_SOURCE = FieldIndexer("source", Widget, lambda widget: widget.spec.source)
 SELECTORS = ["", "tier=x", "!tier", "tier", "tier in (x,y)", "tier in (x,y),tier!=y", "tier=x,tier"]
