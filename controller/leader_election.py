@@ -161,18 +161,19 @@ class Elector(Part):
             while (remaining := self._leadership.deadline - time.monotonic()) > 0:
                 scope.deadline = anyio.current_time() + remaining
                 renewed_ago = self._config.renew_deadline - remaining
-                await anyio.sleep(self._config.retry_period - renewed_ago)
+                await anyio.sleep(max(0, self._config.retry_period - renewed_ago))
                 await self._renew()
         self._leadership.give_up()
 
     async def _release(self) -> None:
         with anyio.move_on_after(3, shield=True), contextlib.suppress(*_REQUEST_ERRORS):
-            lease = await self._client.get(Lease, self._key.name)  # a renewal may have been cut short
-            if lease.spec.holder_identity == self.identity:
+            while (lease := await self._client.get(Lease, self._key.name)).spec.holder_identity == self.identity:
                 lease.spec.holder_identity, lease.spec.lease_duration_seconds = "", 1
                 lease.spec.renew_time = _now()
-                await self._put(lease)
-                self._log.info("Released the Lease")
+                with contextlib.suppress(Conflict):  # a renewal that was cut short can still land
+                    await self._put(lease)
+                    self._log.info("Released the Lease")
+                    return
 
     def _observe(self, change: Change) -> None:
         # A deleted Lease's holder still leads, and will make it again.

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, ContextVar
@@ -16,6 +17,11 @@ from trimtab.kubeapi.errors import Unreachable
 
 STREAMS = "(streams)"
 MAX_CONNECTIONS = 128  # in each lane but that of streams
+
+if sys.platform == "darwin":
+    _KEEP_IDLE = socket.TCP_KEEPALIVE
+else:
+    _KEEP_IDLE = socket.TCP_KEEPIDLE
 
 # Set by each attempt. aiohttp has no other way to reach the moment between getting a connection and using it.
 on_connected: ContextVar[Callable[[], None] | None] = ContextVar("on_connected", default=None)
@@ -55,12 +61,22 @@ class _Resolver(AbstractResolver):
         self._threads.shutdown(wait=False, cancel_futures=True)
 
 
+def _socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """With keep-alive, which finds a dead connection in 16 s however long its watch was to last."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in ((_KEEP_IDLE, 10), (socket.TCP_KEEPINTVL, 2), (socket.TCP_KEEPCNT, 3)):
+        made.setsockopt(socket.IPPROTO_TCP, option, value)
+    return made
+
+
 class Pool:
     def __init__(self, lane: str, resolver: _Resolver) -> None:
         self.lane = lane
         self.users = 0
+        limit = 0 if lane == STREAMS else MAX_CONNECTIONS
         self.session = aiohttp.ClientSession(
-            connector=_Connector(limit=0 if lane == STREAMS else MAX_CONNECTIONS, resolver=resolver),
+            connector=_Connector(limit=limit, resolver=resolver, socket_factory=_socket),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept-Encoding",),
             auto_decompress=False,
