@@ -155,14 +155,15 @@ class Cluster:
         access = self._sources.access
         kind = access.declared_kind(kind_of(obj))
         namespace = self._namespace(kind, key_of(obj).namespace)
+        name = None if verbs == ("create",) else key_of(obj).name  # RBAC cannot narrow a POST to names
         for verb in verbs:
-            if not access.allows(kind, verb, namespace, subresource):
+            if not access.allows(kind, verb, namespace, subresource, name):
                 entry = f'Grant({kind.name}, ["{verb}"], subresource="{subresource}")' if subresource else kind.name
                 key = Key(namespace, key_of(obj).name)
                 raise ConfigError(
                     f"{access.owner} has not declared that it may {verb} {kind.name} {key}: "
                     f"add {entry} to its {'remote_kinds' if self._sources.is_remote else 'writes'}, "
-                    "or widen that entry's verbs or namespace"
+                    "or widen that entry's verbs, namespace or names"
                 )
         if self._remote:
             await self._remote.share.admit(self._run)  # before discovery, which can wait on that server too
@@ -187,7 +188,9 @@ class Cluster:
             )
         reference = {"apiVersion": subject.api_version, "kind": subject.kind, "name": subject.name, "uid": subject.uid}
         others = [entry for entry in metadata.get("ownerReferences") or () if entry.get("uid") != subject.uid]
-        metadata["ownerReferences"] = [*others, {**reference, "controller": True, "blockOwnerDeletion": True}]
+        may_block = self._sources.is_remote or self._sources.access.allows_blocking(*subject[:4])
+        blocking = {"blockOwnerDeletion": True} if may_block else {}
+        metadata["ownerReferences"] = [*others, {**reference, "controller": True, **blocking}]
         return body, subject.uid
 
     def _subject(self, obj: Object | None) -> Subject:
@@ -241,7 +244,13 @@ class Context(Cluster):
         """Emit an Event in the background, on the reconciled object or another. Repeats are counted, floods dropped."""
         self._run.require_live()
         if events := self._surroundings.events:
-            events.record(self._run.record.controller, self._subject(on), type, reason, message)
+            subject, access = self._subject(on), self._sources.access
+            if not access.allows_event(subject.namespace):
+                raise ConfigError(
+                    f"{access.owner} has not declared that it may send an Event in {subject.namespace or 'default'}: "
+                    'add Grant(Event, ["create", "patch"], namespace=…) to its writes'
+                )
+            events.record(self._run.record.controller, subject, type, reason, message)
 
     async def save_status(self, obj: Object | None = None) -> bool:
         """Save the reconciled object's status now, or another object's. False if it had not changed."""

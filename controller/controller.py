@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from trimtab.controller.access import Declared
 from trimtab.controller.context import Surroundings
+from trimtab.controller.declared import Declared
 from trimtab.controller.guard import guarded
 from trimtab.controller.object_state import ObjectState
 from trimtab.controller.outcomes import seconds

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
-from trimtab.controller.access import has_status
 from trimtab.controller.context import Context, Surroundings, connection_of
+from trimtab.controller.declared import has_status
 from trimtab.controller.guard import guarded
 from trimtab.controller.outcomes import Blocked, CacheMiss, Ignored, Requeue, Result, is_deliberate, reason_of, seconds
 from trimtab.controller.reconciler import Reconciler

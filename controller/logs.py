@@ -11,8 +11,7 @@ from structlog.typing import EventDict, Processor
 
 from trimtab.controller.printable import printable
 from trimtab.controller.run import current_run
-from trimtab.kubeapi.log import STANDARD_LOGGER
-from trimtab.kubeapi.redaction import redact
+from trimtab.kubeapi.log import STANDARD_LOGGER, redact_fields
 
 LogFormat = Literal["auto", "json", "console"]
 
@@ -36,7 +35,7 @@ def configure_logging(level: str = "info", format: LogFormat = "auto") -> None:
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("%H:%M:%S", utc=False) if console else structlog.processors.TimeStamper("iso"),
         structlog.processors.format_exc_info,  # no local variables, which may hold a Secret
-        _redact,
+        redact_fields,
     ]
     renderers: list[Processor] = [_to_json]
     if console:
@@ -63,10 +62,6 @@ def configure_logging(level: str = "info", format: LogFormat = "auto") -> None:
 def _add_run(logger: object, method: str, event: EventDict) -> EventDict:
     run = current_run.get()
     return run.log_fields | dict(event) if run and "run" not in event else event
-
-
-def _redact(logger: object, method: str, event: EventDict) -> EventDict:
-    return {key: value if key.startswith("_") else redact(value) for key, value in event.items()}
 
 
 def _to_json(logger: object, method: str, event: EventDict) -> str:

@@ -10,10 +10,10 @@ from anyio.abc import TaskGroup, TaskStatus
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from yarl import URL
 
-from trimtab.controller.access import Declared
 from trimtab.controller.background import Lifespan, WhileLeading
 from trimtab.controller.clock import Clock
 from trimtab.controller.controller import Controller
+from trimtab.controller.declared import Declared
 from trimtab.controller.dry_run import DryRun
 from trimtab.controller.endpoints import Endpoint, Endpoints
 from trimtab.controller.events import EventRecorder

@@ -9,8 +9,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Any, Generic
 
+from trimtab.controller.context import Context
 from trimtab.controller.declarations import Declaration, Watch
 from trimtab.controller.limiters import Backoff
 from trimtab.controller.outcomes import Blocked, Requeue
@@ -18,9 +19,6 @@ from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import ConfigError, DecodeError
 from trimtab.kubeapi.resources import Key, Object, ObjectT, Unstructured
 from trimtab.kubeapi.selectors import SelectorLike
-
-if TYPE_CHECKING:
-    from trimtab.controller.context import Context
 
 
 class Reconciler(ABC, Generic[ObjectT]):
@@ -70,18 +68,18 @@ class Reconciler(ABC, Generic[ObjectT]):
             self.settings = model()
 
     @abstractmethod
-    async def reconcile(self, obj: ObjectT, ctx: "Context", /) -> Requeue | None:
+    async def reconcile(self, obj: ObjectT, ctx: Context, /) -> Requeue | None:
         """Bring the world in line with the object. Edits to its status are saved afterwards, even on an exception."""
 
-    async def finalize(self, obj: ObjectT, ctx: "Context", /) -> Requeue | None:
+    async def finalize(self, obj: ObjectT, ctx: Context, /) -> Requeue | None:
         """Clean up after an object that is being deleted. Returning None removes the finalizer."""
         return None
 
-    async def finalized(self, obj: ObjectT, ctx: "Context", /) -> None:
+    async def finalized(self, obj: ObjectT, ctx: Context, /) -> None:
         """Called once the finalizer has been removed. It is not retried."""
         return
 
-    async def invalid(self, obj: Unstructured, error: DecodeError, ctx: "Context", /) -> Requeue | None:
+    async def invalid(self, obj: Unstructured, error: DecodeError, ctx: Context, /) -> Requeue | None:
         """Called in place of `reconcile` for an object that does not fit the model."""
         raise Blocked("InvalidObject", str(error))
 

@@ -7,13 +7,13 @@ from asyncio import Future
 from contextvars import ContextVar
 from typing import Any
 
-import structlog
 from structlog.typing import FilteringBoundLogger
 
 from trimtab.controller.history import MAX_ENTRIES, Read, RunRecord, Wrote
 from trimtab.controller.object_state import ObjectState
 from trimtab.controller.outcomes import RunEnded
 from trimtab.controller.workers import Job
+from trimtab.kubeapi.log import redacting_logger
 from trimtab.kubeapi.stored import Stored
 from trimtab.kubeapi.writes import WriteResult
 
@@ -67,8 +67,7 @@ class Run:
     @functools.cached_property
     def log(self) -> FilteringBoundLogger:
         """The author's. The runtime writes through `Log`, which cannot raise."""
-        log: FilteringBoundLogger = structlog.get_logger().bind(**self.log_fields)
-        return log
+        return redacting_logger(**self.log_fields)
 
     def note_read(self, read: Read) -> None:
         self.require_live()

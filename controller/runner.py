@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from trimtab.controller.access import Declared
 from trimtab.controller.applying import still_cached
 from trimtab.controller.context import Surroundings
+from trimtab.controller.declared import Declared
 from trimtab.controller.dispatch import Dispatch
 from trimtab.controller.history import MAX_MESSAGE
 from trimtab.controller.object_state import ObjectState

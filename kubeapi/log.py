@@ -7,10 +7,12 @@ import traceback
 from typing import Any
 
 import structlog
+from structlog.typing import EventDict, FilteringBoundLogger
 
-from trimtab.kubeapi.redaction import redact_text
+from trimtab.kubeapi.redaction import redact, redact_text
 
 STANDARD_LOGGER = "trimtab"
+_FOR_PROCESSORS = frozenset({"exc_info", "stack_info", "_record", "_from_structlog"})
 
 _standard = logging.getLogger(STANDARD_LOGGER)
 _standard.addHandler(logging.NullHandler())  # or, with no handlers set up, each failure would be printed twice
@@ -54,6 +56,18 @@ class Log:
                 # Left to itself, structlog prints local variables, which may hold a Secret.
                 fields["exception"] = redact_text("".join(traceback.format_exception(fields.pop("exc_info"))))
             getattr(self._logger, logging.getLevelName(level).lower())(event, **fields)
+
+
+def redacting_logger(**fields: object) -> FilteringBoundLogger:
+    """For an author's code: the application's own logger, but Secrets and logins are hidden before it sees them."""
+    processors = [redact_fields, *structlog.get_config()["processors"]]
+    logger: FilteringBoundLogger = structlog.wrap_logger(None, processors=processors).bind(**fields)
+    return logger
+
+
+def redact_fields(logger: object, method: str, event: EventDict) -> EventDict:
+    """A structlog processor."""
+    return {key: value if key in _FOR_PROCESSORS else redact(value) for key, value in event.items()}
 
 
 def describe(error: BaseException) -> str:

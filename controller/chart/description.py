@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from trimtab.controller.access import Declared
 from trimtab.controller.chart.permissions import Permissions, permissions_of
 from trimtab.controller.chart.settings_schema import definition, settings_schema
+from trimtab.controller.declared import Declared
 from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.manifests.rbac import guessed_plurals
 from trimtab.controller.manifests.stand_in_settings import required_paths, with_stand_ins

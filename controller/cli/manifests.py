@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from trimtab.controller.access import Declared
 from trimtab.controller.chart.description import describe
 from trimtab.controller.chart.files import chart_files, pending_changes, write_changes
 from trimtab.controller.cli.options import load, option, reconciler_options, require_choice, split_commas
+from trimtab.controller.declared import Declared
 from trimtab.controller.leader_election import LeaderElection
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS, crds_for
 from trimtab.controller.manifests.files import dump_manifests

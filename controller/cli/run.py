@@ -16,7 +16,7 @@ import prometheus_client
 
 from trimtab.controller.addresses import DEFAULT_HEALTH_PROBE_ADDRESS, DEFAULT_METRICS_ADDRESS, DEFAULT_WHY_ADDRESS
 from trimtab.controller.cancellation import CLEAN_UP_TIME
-from trimtab.controller.cli.options import Duration, load, option, reconciler_options, split_commas
+from trimtab.controller.cli.options import Duration, load, option, reconciler_options, require_choice, split_commas
 from trimtab.controller.leader_election import LeaderElection
 from trimtab.controller.leadership import LeadershipLost
 from trimtab.controller.logs import LogFormat, configure_logging
@@ -47,7 +47,7 @@ _LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=Fal
 @option("--leader-election-lease-duration", type=Duration(), default="15s", help="How long standbys wait.")
 @option("--leader-election-renew-deadline", type=Duration(), default="10s", help="When a leader gives up.")
 @option("--leader-election-retry-period", type=Duration(), default="2s", help="How often it renews.")
-@option("--watch-timeout", type=Duration(), default=f"{DEFAULT_WATCH_TIMEOUT}s", help="How long one watch lasts.")
+@option("--watch-timeout", type=Duration(), default=f"{DEFAULT_WATCH_TIMEOUT}s", help="How long watches last.")
 @option("--shutdown-timeout", type=Duration(), default="25s", help="How long running reconciles get to finish.")
 @option("--log-level", type=_LEVELS, default="info")
 @option(
@@ -66,13 +66,14 @@ def command(
     log_format: LogFormat,
     **options: Any,
 ) -> None:
-    """Run reconcilers against a cluster: those named, or else every installed plug-in.
+    """Run reconcilers against a cluster: those of the files and modules, or the plug-ins that are named.
 
     Each option can also be given as a variable, such as TRIMTAB_LEADER_ELECT for --leader-elect.
     """
     gc.set_threshold(*_GC_THRESHOLDS)
     configure_logging(log_level, log_format)
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+    require_choice(sources, names)
     _, reconcilers = load(sources, names, config, assignments)
     namespaces = split_commas(namespaces)
     leader_election = _leader_election(options, leader_elect)

@@ -9,6 +9,7 @@ from trimtab.kubeapi.resources import Key
 
 # After this many failures in a row, a key counts as resting in its failure.
 SETTLED_FAILURES = 5
+_SOON = 1.0  # a retry that is further off is not waited for
 _POLL = 0.01
 
 
@@ -52,7 +53,9 @@ def _has_work(controller: Controller, key: Key) -> bool:
     state = controller.states[key]
     retry = state.retry
     is_eager = retry.outcome == "requeue" and retry.requeues
-    return bool(state.causes or retry.outcome == "conflict" or is_eager or 0 < retry.failures < SETTLED_FAILURES)
+    is_retried = retry.outcome != "waiting" and 0 < retry.failures < SETTLED_FAILURES
+    is_retried_soon = is_retried and (controller.queue.due_in(key) or 0) < _SOON
+    return bool(state.causes or retry.outcome == "conflict" or is_eager or is_retried_soon)
 
 
 async def _caught_up(manager: Manager, controllers: list[Controller]) -> bool:

@@ -8,7 +8,7 @@ import yaml
 
 from tests.chart.helm import ALL_FIVE, CHART, Refused, as_pod, flag, helm, of_kind, render, service_account_token
 from tests.support.widgets import config_map
-from trimtab.controller.access import Declared
+from trimtab.controller.declared import Declared
 from trimtab.controller.manifests.files import load_manifests
 from trimtab.controller.plugins import load_plugins, reconcilers_of
 from trimtab.controller.testing import ControlPlane

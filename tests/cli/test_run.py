@@ -3,11 +3,13 @@
 import asyncio
 import json
 import socket
+import subprocess
 import sys
 
 import pytest
 
-from tests.support.processes import ROOT, Running, free_address, trimtab
+from tests.support import widgets
+from tests.support.processes import ROOT, TRIMTAB, Running, free_address, trimtab
 from tests.support.widgets import Widget, widget
 from trimtab.controller.plugins import load_plugins, reconcilers_of
 from trimtab.controller.testing.credentials import write_kubeconfig
@@ -20,7 +22,7 @@ EXAMPLE = str(ROOT / "examples/widget.py")
     ("args", "expected"),
     [
         ([EXAMPLE], "no kubeconfig found: pass --kubeconfig"),
-        ([EXAMPLE, "--kubeconfig=missing.yaml"], "cannot read missing.yaml"),
+        ([EXAMPLE, "--kubeconfig=missing.yaml"], "missing.yaml: No such file"),
         (["--reconciler=nope"], "there is no reconciler nope. Choose from: app-chart"),
         ([EXAMPLE, "--set=widget.nope=1"], "widget has no settings"),
         (["empty.py"], "empty.py has no reconciler"),
@@ -38,19 +40,51 @@ async def test_bad_input_is_one_line(tmp_path, args, expected):
     assert expected in error
 
 
-async def test_an_unreachable_server_refused_credentials_and_a_taken_port_are_one_line(control_plane, tmp_path):
+async def test_an_unreachable_server_and_a_taken_port_are_one_line(control_plane, tmp_path):
     nowhere = f"https://{free_address()}"
     down = write_kubeconfig(tmp_path / "down", url=nowhere, ca_file=control_plane.ca_file, token="secret-token")
-    wrong = control_plane.write_kubeconfig(tmp_path / "wrong", token="secret-token")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         for args, expected in [
             ([down], f"no answer from {nowhere}: connection refused. Check"),
-            ([wrong], "refused our credentials"),
             ([control_plane.kubeconfig, f"--metrics-bind-address={address}"], "Choose another --metrics-bind-address"),
         ]:
             code, _, error = await trimtab("run", EXAMPLE, *OFF, "--kubeconfig", *args)
             assert (code, error.count("\n"), expected in error, "secret-token" in error) == (1, 1, True, False), error
+
+
+COPIER = """
+from tests.support.widgets import ConfigMap, Reconciler, Widget, copy_value
+
+class Copier(Reconciler[Widget]):
+    reads = (ConfigMap,)
+
+    async def reconcile(self, obj, ctx):
+        ctx.log.info("Nobody reads this")
+        await copy_value(obj, ctx)
+"""
+
+
+@pytest.mark.slow
+async def test_it_outlives_a_401_at_the_start_and_the_reader_of_its_log(fault_proxy, kube, tmp_path):
+    (tmp_path / "copier.py").write_text(COPIER)
+    await kube.install_crds(widgets.Widget)
+    refusal = fault_proxy.respond(401)
+    args = ("run", tmp_path / "copier.py", *OFF, "-n", kube.namespace, "--kubeconfig", fault_proxy.kubeconfig)
+    with subprocess.Popen([*TRIMTAB, *args], stderr=subprocess.PIPE, cwd=ROOT) as process:  # noqa: ASYNC220
+        try:
+            await refusal.wait(3)
+            process.stderr.close()
+            refusal.remove()
+            await kube.apply(widgets.widget("w", source="source"), widgets.config_map("source", value="copied"))
+            await kube.wait_for(widgets.Widget, "w", lambda w: w.status.value == "copied")
+        finally:
+            process.kill()
+
+
+async def test_leader_election_needs_the_leases_name():
+    code, _, error = await trimtab("run", EXAMPLE, "--leader-elect")
+    assert (code, "needs --leader-election-id" in error) == (1, True)
 
 
 @pytest.mark.parametrize("command", [["run"], ["manifests", "rbac"]])

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from tests.support.processes import free_address, trimtab
 from tests.support.widgets import Widget, config_map, copier, reconciler, widget
-from trimtab.controller import Blocked, Requeue
+from trimtab.controller import Backoff, Blocked, Requeue
 from trimtab.controller.cli import main
 from trimtab.controller.cli.why import explained
 from trimtab.controller.history import MAX_ENTRIES, MAX_OBJECTS, RUNS_PER_OBJECT, History, RunRecord
@@ -88,7 +88,9 @@ async def test_it_holds_names_and_never_contents(kube, address):
         await ctx.apply(config_map("copy", value=obj.status.value))
         raise ValueError(obj.status.value)
 
-    await kube.start(reconciler(reconcile, reads=(Secret,), writes=(ConfigMap,)), why_bind_address=address)
+    # One failure only: the log of a retry would land in the command's captured output.
+    made = reconciler(reconcile, reads=(Secret,), writes=(ConfigMap,), failure_backoff=Backoff(first=600))
+    await kube.start(made, why_bind_address=address)
     password = Secret(metadata=ObjectMeta(name="password"), data={"value": b"hunter2"})
     await kube.apply(password, widget("leaky", source="hunter2"), widget("loud"))
     await kube.wait_for(Widget, "leaky", lambda obj: obj.status.value == "hunter2")

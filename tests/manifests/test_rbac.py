@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.chart.helm import service_account_token
 from tests.support.widgets import Widget, config_map, copier, reconciler, widget
 from trimtab.controller import Grant, LeaderElection, Watch
-from trimtab.controller.access import Declared
+from trimtab.controller.declared import Declared
 from trimtab.controller.manifests.rbac import Right, lease_rules, rights_of, roles_for, rules_by_namespace
 from trimtab.kubeapi import Client, Forbidden, Key
 from trimtab.kubeapi.builtin.apps_v1 import Deployment

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.widgets import Widget, copier
 from trimtab.controller import Grant, Watch
-from trimtab.controller.access import Declared
+from trimtab.controller.declared import Declared
 from trimtab.kubeapi import ConfigError
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
 

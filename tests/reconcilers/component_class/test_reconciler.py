@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from trimtab.controller.access import Declared
+from trimtab.controller.declared import Declared
 from trimtab.kubeapi import from_dict
 from trimtab.kubeapi.builtin.core_v1 import Event
 from trimtab.reconcilers import component_class

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from trimtab.controller.access import Declared
+from trimtab.controller.declared import Declared
 from trimtab.controller.run import current_run
 from trimtab.informers.store import Store
 from trimtab.kubeapi import Unstructured, resource
