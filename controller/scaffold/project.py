@@ -1,21 +1,19 @@
-"""Names and writes a new project. It writes all of its files or none, and never over an existing one."""
+"""Writes a new project: all of its files or none, and never over an existing one."""
 
 import contextlib
-import importlib.util
-import keyword
 import os
-import re
 import sys
+import tempfile
 from importlib import resources
-from importlib.metadata import distribution
 from pathlib import Path
 from string import Template
 
+from trimtab.controller.chart.description import describe
+from trimtab.controller.chart.files import chart_files
+from trimtab.controller.scaffold.words import Scope, clash, words_for
 from trimtab.kubeapi.errors import ConfigError
 
-MAX_NAME = 40  # leaves room for the suffixes that the chart adds
-_NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
-_PROJECT_FOLDERS = ("build", "dist", "src", "tests", "wheels")
+DEFAULT_KIND = "Website"
 
 # Each file's template is `templates/KEY.tmpl`.
 _FILES = {
@@ -24,48 +22,51 @@ _FILES = {
     "gitignore": ".gitignore",
     "Dockerfile": "Dockerfile",
     "dockerignore": ".dockerignore",
-    "values.yaml": "values.yaml",
     "init.py": "src/$package/__init__.py",
     "kinds.py": "src/$package/kinds.py",
     "reconciler.py": "src/$package/reconciler.py",
-    "website.yaml": "src/$package/examples/website.yaml",
-    "test_website.py": "tests/test_website.py",
+    "example.yaml": "src/$package/examples/$snake.yaml",
+    "test.py": "tests/test_$snake.py",
 }
 
 
-def create_project(name: str, parent: Path, origin: str) -> list[Path]:
-    """`origin` is the URL from which it installs Trimtab. Returns the files."""
-    if len(name) > MAX_NAME or not _NAME.fullmatch(name):
-        raise ConfigError(
-            f"{name[:80]!r} cannot name a project: use up to {MAX_NAME} lower-case letters, digits and single hyphens, "
-            "and start with a letter, as in website-operator"
-        )
-    words = {"name": name.replace("_", "-"), "package": name.replace("-", "_"), "origin": origin}
+def create_project(
+    name: str,
+    parent: Path,
+    origin: str,
+    kind: str = DEFAULT_KIND,
+    group: str | None = None,
+    scope: Scope = "Namespaced",
+) -> list[Path]:
+    """`origin` is the URL from which it installs Trimtab. `group` is by default NAME.example.com. Returns the files."""
+    words = words_for(name, kind, group, scope) | {"origin": origin}
+    if other := clash(words["name"], words["package"]):
+        raise ConfigError(f"{name} cannot name a project, as it is {other}. Choose another, such as {name}-operator")
     templates = resources.files(__package__) / "templates"
-    files = {
-        parent / name / Template(path).substitute(words): (templates / f"{key}.tmpl").read_text(encoding="utf-8")
+    texts = {
+        Template(path).substitute(words): Template((templates / f"{key}.tmpl").read_text("utf-8")).substitute(words)
         for key, path in _FILES.items()
     }
+    texts |= {f"chart/{path}": text for path, text in _chart(words["name"], words["package"], texts).items()}
+    files = {parent / name / path: text for path, text in texts.items()}
     if existing := next(filter(os.path.lexists, files), None):
         raise ConfigError(f"{existing} exists, so nothing was written. Choose another name, or move it away")
-    if clash := _clash(words["name"], words["package"]):
-        raise ConfigError(f"{name} cannot name a project, as it is {clash}. Choose another, such as {name}-operator")
-    _write({file: Template(text).substitute(words) for file, text in files.items()})
+    _write(files)
     return list(files)
 
 
-def _clash(name: str, package: str) -> str | None:
-    if keyword.iskeyword(package):
-        return "a Python keyword"
-    if package in sys.stdlib_module_names or package == "test":
-        return "a module of Python's standard library"
-    if name == "trimtab" or name in distribution("trimtab").entry_points.names:
-        return "taken by Trimtab"
-    if package in _PROJECT_FOLDERS:
-        return "one of the project's own folders"
-    if (spec := importlib.util.find_spec(package)) and spec.origin:
-        return "an installed module"
-    return None
+def _chart(name: str, package: str, texts: dict[str, str]) -> dict[str, str]:
+    """What `trimtab manifests chart` makes of the project, imported from a scratch folder and then forgotten."""
+    with tempfile.TemporaryDirectory() as scratch:
+        _write({Path(scratch, path): text for path, text in texts.items()})
+        search_path = list(sys.path)
+        sys.path.insert(0, str(Path(scratch, "src")))
+        try:
+            return chart_files(name, describe([package], []), image=f"registry.example.com/{name}")
+        finally:
+            sys.path[:] = search_path
+            for module in [module for module in sys.modules if module.partition(".")[0] == package]:
+                del sys.modules[module]
 
 
 def _write(files: dict[Path, str]) -> None:

@@ -10,9 +10,11 @@ import yaml
 from click.testing import CliRunner
 
 from tests.support.processes import ROOT, TRIMTAB
+from trimtab.controller.chart.files import MAX_NAME
 from trimtab.controller.cli import main
 from trimtab.controller.scaffold.origin import given_origin, recorded_origin
-from trimtab.controller.scaffold.project import MAX_NAME, create_project
+from trimtab.controller.scaffold.project import create_project
+from trimtab.controller.scaffold.words import MAX_GROUP, MAX_KIND
 from trimtab.controller.testing.assets import tool_path
 from trimtab.kubeapi import ConfigError
 
@@ -78,20 +80,55 @@ def test_the_dockerfile_installs_every_dependency_but_trimtab_by_name(project, t
     assert (tmp_path / "requirements.txt").read_text() == "trimtab-x>=1\n"
 
 
-def test_the_chart_takes_its_values_and_grants_what_the_reconciler_declares(project):
+def test_its_chart_is_current_and_grants_what_the_reconciler_declares(project):
     def rights(manifests):
         rules = (rule for m in yaml.safe_load_all(manifests) if m and m["kind"] == "ClusterRole" for rule in m["rules"])
         return {
             (g, r, v) for rule in rules for g in rule["apiGroups"] for r in rule["resources"] for v in rule["verbs"]
         }
 
-    rendered = run(project, tool_path("helm"), "template", SLUG, ROOT / "helm/trimtab", "--values", "values.yaml")
+    rendered = run(project, tool_path("helm"), "template", SLUG, "chart")
     assert rights(rendered) == rights(run(project, *TRIMTAB, "manifests", "rbac", PACKAGE))
     assert ("apps", "deployments", "create") in rights(rendered)
     [deployment] = [m for m in yaml.safe_load_all(rendered) if m and m["kind"] == "Deployment"]
     [container] = deployment["spec"]["template"]["spec"]["containers"]
     assert container["image"] == f"registry.example.com/{SLUG}:0.1.0"
     assert [arg for arg in container["args"] if "--reconciler" in arg] == [f"--reconciler={SLUG}"]
+    assert container["args"][:2] == ["run", PACKAGE]
+    assert deployment["spec"]["template"]["spec"]["securityContext"]["runAsGroup"] == 65532
+    run(project, *TRIMTAB, "manifests", "chart", PACKAGE, "--name", SLUG, "--output", "chart", "--check")
+
+
+@pytest.mark.slow
+def test_projects_of_other_kinds_groups_and_scopes_pass_their_own_checks(tmp_path):
+    asked = {
+        "a" * MAX_NAME: ("L" + "o" * (MAX_KIND - 1), "g" * (MAX_GROUP - 4) + ".com", "Cluster"),
+        "environments": ("Environment", "apps.example.com", "Cluster"),
+        "classes": ("Class", "school.example.com", "Namespaced"),
+    }
+    for name, (kind, group, scope) in asked.items():
+        run(tmp_path, *TRIMTAB, "new", name, "--kind", kind, "--group", group, "--scope", scope.lower())
+        (crd,) = yaml.safe_load((tmp_path / name / "chart/files/crds.yaml").read_text())["items"]
+        assert (crd["spec"]["names"]["kind"], crd["spec"]["group"], crd["spec"]["scope"]) == (kind, group, scope)
+        (example,) = (yaml.safe_load(file.read_text()) for file in (tmp_path / name).glob("src/*/examples/*"))
+        schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+        assert (example["kind"], set(example["spec"])) == (kind, set(schema["properties"]))
+    first, sources = tmp_path / next(iter(asked)), os.pathsep.join(str(tmp_path / name / "src") for name in asked)
+    tests = [tmp_path / name / "tests" for name in asked]
+    run(tmp_path, sys.executable, "-m", "ruff", "check")
+    run(tmp_path, sys.executable, "-m", "ruff", "format", "--check")
+    assert "6 passed" in run(first, sys.executable, "-m", "pytest", "-c", "pyproject.toml", *tests, PYTHONPATH=sources)
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["--kind=backup", "--kind=A-B", '--kind=A"', "--group=backup", "--group=a.com/v1", "--group=", "--group=a.k8s.io"],
+)
+def test_a_bad_kind_or_group_gives_one_line_and_no_file(option, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, ["new", "shop", option])
+    assert re.fullmatch(f"Error: {option.partition('=')[0]} .*\n", result.stderr)
+    assert not list(tmp_path.iterdir())
 
 
 async def test_the_server_accepts_its_example(project, kube, monkeypatch):
@@ -129,9 +166,9 @@ def test_a_bad_name_gives_one_line_and_no_file(name, cause, tmp_path, monkeypatc
 
 def test_it_fills_a_folder_but_never_overwrites(tmp_path):
     (tmp_path / "shop").mkdir()
-    mine = tmp_path / "shop/values.yaml"
+    mine = tmp_path / "shop/Dockerfile"
     mine.write_text("mine")
-    with pytest.raises(ConfigError, match=r"values\.yaml exists, so nothing was written"):
+    with pytest.raises(ConfigError, match=r"Dockerfile exists, so nothing was written"):
         create_project("shop", tmp_path, "file:///trimtab")
     assert [(file, file.read_text()) for file in mine.parent.iterdir()] == [(mine, "mine")]
 
