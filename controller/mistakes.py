@@ -8,6 +8,8 @@ from typing import Any
 from trimtab.controller.declarations import Watch
 from trimtab.controller.outcomes import seconds
 from trimtab.controller.reconciler import Reconciler
+from trimtab.kubeapi.layout import unreadable_field
+from trimtab.kubeapi.model import Model
 from trimtab.kubeapi.resources import Object
 
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_]{0,61}[A-Za-z0-9])?")
@@ -29,6 +31,7 @@ def mistakes_in(reconciler: Reconciler[Any], model: type[Object]) -> Iterator[st
     yield from _in_finalizers(reconciler)
     yield from _in_methods(reconciler)
     yield from _in_watches(reconciler, model)
+    yield from _in_models(reconciler, model)
     if not _NAME.fullmatch(reconciler.name):
         yield f"its name {reconciler.name!r} must be at most 63 letters, digits, '-' and '_'"
     if not isinstance(reconciler.concurrency, int) or reconciler.concurrency < 1 or not _is_time(reconciler.timeout):
@@ -71,6 +74,14 @@ def _in_watches(reconciler: Reconciler[Any], model: type[Object]) -> Iterator[st
             for name, index in entry.indexes.items() if isinstance(entry, Watch) else ():
                 if inspect.iscoroutinefunction(index) or not _accepts(index, 1):
                     yield f"the index {name!r} must be a plain function of one object"
+
+
+def _in_models(reconciler: Reconciler[Any], model: type[Object]) -> Iterator[str]:
+    for entries in ((model,), reconciler.reads, reconciler.writes, reconciler.remote_kinds):
+        for entry in entries if isinstance(entries, tuple | list) else ():
+            kind = entry.kind if isinstance(entry, Watch) else entry
+            if isinstance(kind, type) and issubclass(kind, Model) and (problem := unreadable_field(kind)):
+                yield f"nothing can be read into {problem}"
 
 
 def _is_async(method: Callable[..., object]) -> bool:

@@ -19,7 +19,7 @@ from trimtab.kubeapi.errors import (
     Unreachable,
 )
 from trimtab.kubeapi.health import Health, HealthState, health_of
-from trimtab.kubeapi.markers import Format, ListMap, ListType, MapType, Rule
+from trimtab.kubeapi.markers import AlwaysSent, Format, ListMap, ListType, MapType, Rule
 from trimtab.kubeapi.meta import LabelSelector, LabelSelectorRequirement, ObjectMeta, OwnerReference
 from trimtab.kubeapi.model import Model
 from trimtab.kubeapi.quantity import Quantity, QuantityError
@@ -33,6 +33,7 @@ from trimtab.kubeapi.yaml_stream import YamlError, yaml_events
 __all__ = [
     "ALL_NAMESPACES",
     "AlreadyExists",
+    "AlwaysSent",
     "ApiError",
     "Client",
     "Column",

@@ -328,6 +328,9 @@ def _model_to_wire(model: Model, stored: Any) -> Json:
         except EncodeError as error:
             error.within(wire_name)
             raise
+    for name, wire_name in layout.always_sent:
+        if result and wire_name not in result and (value := getattr(model, name)) is not None:
+            result[wire_name] = to_wire(value)
     if layout.quantities and isinstance(stored, dict):
         for wire_name in result.keys() & layout.quantities:
             result[wire_name] = with_stored_numbers(result[wire_name], stored.get(wire_name))

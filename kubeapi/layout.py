@@ -10,6 +10,7 @@ import msgspec
 from msgspec import inspect
 
 from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.markers import AlwaysSent
 from trimtab.kubeapi.model import Model
 from trimtab.kubeapi.quantity import QUANTITY_TEXT, Quantity
 
@@ -26,6 +27,7 @@ class Layout(NamedTuple):
     fields: tuple[tuple[str, str, Any], ...]  # attribute, wire name, default
     nested: tuple[tuple[str, str], ...]  # the fields that can hold models
     quantities: tuple[str, ...]  # on the wire, the fields that read a number as text
+    always_sent: tuple[tuple[str, str], ...]
     null_hides_default: bool
     max_values: int | None
 
@@ -43,6 +45,11 @@ def layout_of(cls: type[Model]) -> Layout:
         tuple((field.name, field.encode_name, _default(field)) for field in info.fields),
         tuple((field.name, field.encode_name) for field in info.fields if any(_records_in(field.type, set()))),
         tuple(field.encode_name for field in info.fields if any(map(is_quantity_text, _parts(field.type)))),
+        tuple(
+            (field.name, field.encode_name)
+            for field in msgspec.structs.fields(cls)
+            if any(isinstance(extra, AlwaysSent) for extra in getattr(field.type, "__metadata__", ()))
+        ),
         any(
             not field.required and _default(field) is not None and accepts_null(field.type)
             for record in records

@@ -77,4 +77,12 @@ class Format:
     name: str | None
 
 
+@dataclass(frozen=True)
+class AlwaysSent:
+    """The field is sent with the model that holds it even while it is empty, as a Go field without `omitempty` is.
+
+    It is for a list or map that another project's CRD requires. By default, an empty value that nobody set is left out.
+    """
+
+
 Marker = Rule | ListMap | ListType | MapType | Format

@@ -82,6 +82,7 @@ class Kind:
     deprecated: bool | str = False
     rules: tuple[Rule, ...] = ()
     selectable: tuple[str, ...] = ()
+    extra_json_schema: Mapping[str, Any] = dataclasses.field(default_factory=dict, hash=False)
     max_values: int | None = None
     is_plural_guessed: bool = dataclasses.field(default=False, compare=False)
 
@@ -116,6 +117,7 @@ def resource(
     deprecated: bool | str = False,
     rules: Sequence[Rule] = (),
     selectable: Sequence[str] = (),
+    extra_json_schema: Mapping[str, Any] | None = None,
     max_values: int | None = None,
 ) -> Callable[[type[ObjectT]], type[ObjectT]]:
     """Tie a `Resource` or `Unstructured` class to a kind. Kind and plural follow from the class name unless given.
@@ -127,7 +129,7 @@ def resource(
     - `storage=True` marks the version in which a kind is stored. Without one it is the highest, so v2 before v1.
     - `columns`, `short_names` and `categories` are for `kubectl get`, and `scale` is for `kubectl scale`.
     - `deprecated` is `True`, or the warning that the clients of this version get.
-    - `rules` are checked on the whole object.
+    - `rules` are checked on the whole object, and `extra_json_schema` has further keywords for its schema.
     - `selectable` has the paths, such as `.spec.host`, that a field selector may name.
     """
     if not isinstance(api_version, str) or not API_VERSION.fullmatch(api_version):
@@ -164,6 +166,7 @@ def resource(
             deprecated=deprecated,
             rules=tuple(rules),
             selectable=tuple(selectable),
+            extra_json_schema=extra_json_schema or {},
             max_values=max_values,
             is_plural_guessed=not plural,
         )

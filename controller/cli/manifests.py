@@ -9,6 +9,7 @@ import click
 
 from trimtab.controller.chart.description import describe
 from trimtab.controller.chart.files import chart_files, pending_changes, write_changes
+from trimtab.controller.cli.compatible_with import compatible_with_option, require_compatible
 from trimtab.controller.cli.options import load, option, reconciler_options, require_choice, split_commas
 from trimtab.controller.declared import Declared
 from trimtab.controller.leader_election import LeaderElection
@@ -41,8 +42,14 @@ def command() -> None:
 @command.command()
 @reconciler_options
 @click.option("--stand-ins", is_flag=True, help="Add a CRD with no schema for each third party's kind, for tests.")
+@compatible_with_option
 def crds(
-    sources: Sequence[str], names: Sequence[str], config: Path | None, assignments: Sequence[str], stand_ins: bool
+    sources: Sequence[str],
+    names: Sequence[str],
+    config: Path | None,
+    assignments: Sequence[str],
+    stand_ins: bool,
+    compatible_with: Sequence[Path],
 ) -> None:
     """Print the CRDs of the kinds that the reconcilers define: those named, or else every installed plug-in."""
     classes = reconcilers_of(load_plugins(sources, split_commas(names)))
@@ -54,6 +61,7 @@ def crds(
     declared = [Declared(reconciler) for reconciler in reconcilers]
     models = [model for entry in declared for model in (*entry.local.models, *entry.remote.models)]
     printed = crds_for(models, stand_ins=stand_ins)
+    require_compatible(printed, compatible_with)
     click.echo(dump_manifests(printed), nl=False)
 
     kinds = [kind for kind in map(kind_of, models) if kind.group not in BUILT_IN_GROUPS]

@@ -4,15 +4,32 @@ A CRD's schema is enforced by the server, so its `required` and `enum` are trust
 only describe Go types and change between releases, so little in them is required and their enums are plain strings.
 """
 
+import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from trimtab.controller.codegen import definitions as defs
-from trimtab.controller.codegen.definitions import Absent, Choice, Class, Collection, Field, Imported, Module, Type
+from trimtab.controller.codegen.definitions import (
+    Absent,
+    Alias,
+    Choice,
+    Class,
+    Collection,
+    Field,
+    Imported,
+    Marked,
+    Module,
+    Type,
+    bare,
+    call,
+)
+from trimtab.controller.codegen.keywords import annotations_for, changed_keywords, implied_keywords, take_rules
 from trimtab.controller.codegen.names import ModuleScope, class_name
 from trimtab.controller.codegen.schema import KindSchema, Schema
+from trimtab.controller.codegen.source import fits_a_docstring
 from trimtab.kubeapi import ConfigError
+from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.resources import Kind
 
 MAX_DEPTH = 48
@@ -93,9 +110,9 @@ class _Builder:
         self._imported = imported
         self._scope = ModuleScope(name for module, name in imported.values() if module)
         self._named: dict[str, Class] = {}
-        self._inline: dict[object, Choice | Class] = {}
+        self._inline: dict[object, Choice | Class | Alias] = {}
         self._started: set[Class] = set()
-        self._definitions: list[Choice | Class] = []
+        self._definitions: list[Choice | Class | Alias] = []
         self._recursive = False
 
     def build(self, kinds: Sequence[KindSchema], also: Sequence[str]) -> Module:
@@ -105,7 +122,10 @@ class _Builder:
             if entry.component:
                 self._named[entry.component] = classes[entry.kind]
         for entry in kinds:
-            self._complete(entry.schema, _Place(classes[entry.kind], entry.component.startswith(_NATIVE)))
+            model, native = classes[entry.kind], entry.component.startswith(_NATIVE)
+            self._complete(entry.schema, _Place(model, native))
+            if model.fields and not native:
+                model.kind = _with_root_keywords(entry, model)
         for component in also:
             self._component(component, depth=0)
         for definition in sorted(self._inline.values(), key=lambda definition: definition.depth):
@@ -113,7 +133,7 @@ class _Builder:
         return Module(self._definitions, self._recursive)
 
     def _declare(self, candidates: list[str], schema: Schema, kind: Kind | None = None) -> Class:
-        return Class(candidates, 0, self._scope.claim(candidates), schema.description or "", kind)
+        return Class(candidates, 0, self._scope.claim(candidates), _docstring(schema), kind)
 
     def _complete(self, schema: Schema, place: _Place) -> None:
         model = place.owner
@@ -155,13 +175,35 @@ class _Builder:
                 f"{place} has the type {schema.type!r}. Use array, boolean, integer, number, object or string"
             )
         if schema.type == "object" and schema.properties:
-            return _meta_type_like(schema) or self._object(schema, place)
+            return _meta_type_like(schema) or self._object(schema, place, is_item=collections > 0)
         if not schema.type or collections == MAX_COLLECTION_DEPTH:
             return defs.ANY
         shape, item = ("list", schema.items) if schema.type == "array" else ("dict", schema.additional_properties)
         if not isinstance(item, Schema):
             return Collection(shape, defs.ANY)
-        return Collection(shape, self._type(item, place, collections + 1), item.nullable)
+        return Collection(shape, self._item(item, place, collections + 1), item.nullable)
+
+    def _item(self, schema: Schema, place: _Place, collections: int) -> Type:
+        return self._annotated(self._type(schema, place, collections), schema, place, absent=None)
+
+    def _annotated(self, held: Type, schema: Schema, place: _Place, *, absent: Absent | None) -> Type:
+        """The type with all that its schema says besides. `absent` is None for an item of a list or map."""
+        if place.native or schema.target or not schema.keywords:
+            return held
+        is_field = absent is not None
+        implied = implied_keywords(held, nullable=schema.nullable, optional=is_field and absent is not Absent.ERROR)
+        if is_field and (description := _docstring(schema)):
+            implied["description"] = description
+        has_inner_defaults = any(child.default is not None for child in (schema.properties or {}).values())
+        if absent is Absent.EMPTY and isinstance(held, Class) and has_inner_defaults and place.path != ("status",):
+            implied["default"] = {}
+        annotations = annotations_for(held, schema, changed_keywords(_own_keywords(held, schema), implied))
+        if not annotations:
+            return held
+        marked = Marked(held, tuple(annotations))
+        if held in (defs.CONDITION, defs.LABEL_SELECTOR):
+            return self._shared(place, marked, Alias(place.candidates(), place.depth, marked=marked))
+        return marked
 
     def _string(self, schema: Schema, place: _Place) -> Type:
         values = tuple(dict.fromkeys(value for value in schema.enum or () if isinstance(value, str)))
@@ -169,12 +211,13 @@ class _Builder:
             return _STRING_FORMATS.get(schema.format, defs.STR)
         return self._shared(place, values, Choice(place.candidates(), place.depth, values=values))
 
-    def _object(self, schema: Schema, place: _Place) -> Type:
+    def _object(self, schema: Schema, place: _Place, *, is_item: bool) -> Type:
         fields = self._fields(schema, place)
-        shape = tuple((field.wire_name, field.type, field.absent, repr(field.server_default)) for field in fields)
-        return self._shared(place, shape, Class(place.candidates(), place.depth, fields=fields))
+        description = _docstring(schema) if is_item else ""  # a field's goes below its attribute
+        model = Class(place.candidates(), place.depth, description=description, fields=fields)
+        return self._shared(place, (description, *fields), model)
 
-    def _shared(self, place: _Place, shape: object, definition: Choice | Class) -> Type:
+    def _shared(self, place: _Place, shape: object, definition: Choice | Class | Alias) -> Type:
         """A CRD spells a type out wherever it is used. Fields of one name and shape get one definition."""
         known = self._inline.setdefault((place.owner, place.path[-1:], shape), definition)
         if known is definition:
@@ -195,9 +238,52 @@ class _Builder:
                 inner = place.inside(wire_name)
                 held = self._type(child, inner)
                 absent = _when_absent(held, inner, required=wire_name in required and _must_be_given(child, inner))
-                default = None if place.native else child.default
-                fields.append(Field(wire_name, held, absent, child.description or "", default))
+                if child.default and absent is Absent.EMPTY and isinstance(held, Collection) and not place.native:
+                    absent = Absent.NONE  # to the server, an empty one is not the same
+                held = self._annotated(held, child, inner, absent=absent)
+                if wire_name in required and absent is Absent.EMPTY and not place.native:
+                    held = _always_sent(held)
+                fields.append(Field(wire_name, held, absent, _docstring(child)))
         return fields
+
+
+def _docstring(schema: Schema) -> str:
+    return schema.description if schema.description and fits_a_docstring(schema.description) else ""
+
+
+def _always_sent(held: Type) -> Type:
+    if not isinstance(bare(held), Collection):
+        return held
+    return Marked(bare(held), (*(held.annotations if isinstance(held, Marked) else ()), call("AlwaysSent")))
+
+
+def _own_keywords(held: Type, schema: Schema) -> Json:
+    """A schema's keywords, without the schemas that the type's fields and items give back by themselves."""
+    keywords = dict(schema.keywords)
+    if isinstance(held, Class):
+        header = _OBJECT_HEADER if schema.embedded_resource else {}
+        declared = {field.wire_name for field in held.fields or ()} - header.keys()
+        given = keywords.pop("properties")
+        if others := {name: given.get(name) for name in (*given, *header) if name not in declared}:
+            keywords["properties"] = others
+    elif isinstance(held, Collection) and held.shape == "list":
+        keywords.pop("items", None)
+    elif isinstance(held, Collection) and held.item != defs.ANY:
+        keywords.pop("additionalProperties", None)
+    return keywords
+
+
+def _with_root_keywords(entry: KindSchema, model: Class) -> Kind:
+    keywords = _own_keywords(model, entry.schema)
+    # The server has its own schemas for the header. A CRD can only narrow them, as with a limit on the name.
+    others = {
+        name: schema
+        for name, schema in keywords.pop("properties", {}).items()
+        if name not in _OBJECT_HEADER or (schema and schema.keys() - {"type", "description", "allOf", "$ref"})
+    }
+    implied = implied_keywords(model, nullable=False, optional=False)
+    changed = changed_keywords(keywords | ({"properties": others} if others else {}), implied)
+    return dataclasses.replace(entry.kind, rules=tuple(take_rules(changed)), extra_json_schema=changed)
 
 
 def _kind_names(kind: Kind) -> list[str]:

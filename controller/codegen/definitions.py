@@ -37,13 +37,48 @@ class Class(Definition):
     fields: "list[Field] | None" = None  # None while its schema is being read
 
 
+class Call(NamedTuple):
+    """Of something from `trimtab.kubeapi`. Its arguments are JSON values and other calls."""
+
+    name: str
+    arguments: tuple[Any, ...]
+    options: dict[str, Any]
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+def call(name: str, /, *arguments: Any, **options: Any) -> Call:
+    return Call(name, arguments, options)
+
+
+class Marked(NamedTuple):
+    """A type under `Annotated`."""
+
+    type: "Type"
+    annotations: tuple[Call, ...]
+
+
+@dataclass(eq=False, kw_only=True)
+class Alias(Definition):
+    """A name for a type whose annotations are too long to stand in a class."""
+
+    marked: Marked
+
+
 class Collection(NamedTuple):
     shape: str  # "list" or "dict"
     item: "Type"
     nullable_items: bool = False
 
 
-Type = Imported | Choice | Class | Collection
+Type = Imported | Choice | Class | Collection | Marked | Alias
+
+
+def bare(held: Type) -> Type:
+    """Without its annotations."""
+    return held.marked.type if isinstance(held, Alias) else held.type if isinstance(held, Marked) else held
+
 
 ANY = Imported("typing", "Any")
 BOOL = Imported("", "bool")
@@ -71,9 +106,8 @@ class Field(NamedTuple):
     type: Type
     absent: Absent
     description: str = ""
-    server_default: Any = None
 
 
 class Module(NamedTuple):
-    definitions: list[Choice | Class]  # each comes after those that it uses, unless the module is recursive
+    definitions: list[Choice | Class | Alias]  # each comes after those that it uses, unless the module is recursive
     recursive: bool

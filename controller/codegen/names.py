@@ -15,7 +15,9 @@ _RESERVED_ATTRIBUTES = frozenset(
     {*keyword.kwlist, "bool", "bytes", "datetime", "dict", "field", "float", "int", "list", "str"}
     | {"cls", "replace", "self", "l"}
 )
-_RESERVED_CLASSES = frozenset({*keyword.kwlist, "Any", "Literal", "Model", "Resource", "Unstructured", "I", "O"})
+_RESERVED_CLASSES = frozenset(
+    {*keyword.kwlist, "Annotated", "Any", "Literal", "Model", "Resource", "Unstructured", "I", "O"}
+)
 
 
 def class_name(text: str) -> str:

@@ -46,6 +46,11 @@ class OpenApi:
                 document = msgspec.json.decode(raw, type=_Document)
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 raise ConfigError(f"the server's OpenAPI is unreadable: {error}. Give the CRD's file instead") from None
+            for name, keywords in msgspec.json.decode(raw)["components"].get("schemas", {}).items():
+                added_by_server = ("x-kubernetes-group-version-kind", "x-kubernetes-selectable-fields")
+                document.components.schemas[name].remember(
+                    {k: v for k, v in keywords.items() if k not in added_by_server}
+                )
             self.schemas |= document.components.schemas
             self._paths |= document.paths
 

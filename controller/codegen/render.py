@@ -1,42 +1,67 @@
-"""Definitions as Python source, laid out as `ruff format` would at 120 columns.
+"""Definitions as Python source, laid out for 120 columns.
 
-Text from a schema gets in by three doors only: `names` for identifiers, `_literal` and `_docstring`. None of it goes
-into a comment, where tools would take directives from it, and the output is pure ASCII.
+Text from a schema gets in by two doors only: `names` for identifiers, and `source` for strings. None of it goes into a
+comment, where tools would take directives from it, and the output is pure ASCII.
 """
 
-import json
-import textwrap
+import dataclasses
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection as Container
+from collections.abc import Iterator
+from typing import Any
 
-from trimtab.controller.codegen.definitions import ANY, Absent, Choice, Class, Collection, Field, Imported, Module, Type
+from trimtab.controller.codegen.definitions import (
+    ANY,
+    Absent,
+    Alias,
+    Call,
+    Choice,
+    Class,
+    Collection,
+    Field,
+    Imported,
+    Marked,
+    Module,
+    Type,
+    bare,
+    call,
+)
+from trimtab.controller.codegen.keywords import rule_call
 from trimtab.controller.codegen.names import attribute_names, default_wire_name
-from trimtab.kubeapi.resources import Kind, plural_of
+from trimtab.controller.codegen.source import (
+    INDENT,
+    WIDTH,
+    Affixed,
+    Expression,
+    Group,
+    Text,
+    docstring,
+    flat,
+    lines_of,
+    literal,
+)
+from trimtab.kubeapi import ConfigError
+from trimtab.kubeapi.resources import Column, Kind, Scale, plural_of
 
-WIDTH = 120
-MAX_DESCRIPTION = 600
-_LONG_WORD = 100
-_INDENT = "    "
+MAX_VALUE_DEPTH = 100  # Python parses no more than 200 levels of brackets
 _KUBEAPI = "trimtab.kubeapi"
-_PLAIN_PUNCTUATION = str.maketrans('"\u2018\u2019\u201c\u201d\u2013\u2014', "'''''--")
 
 
 def render(module: Module, title: str, *, descriptions: bool = True, lazy_annotations: bool = False) -> str:
-    printer = _Printer(descriptions)
-    blocks = [
-        printer.choice(definition) if isinstance(definition, Choice) else printer.model(definition)
-        for definition in module.definitions
-    ]
+    printer = _Printer(descriptions, {definition.name for definition in module.definitions})
+    blocks = list(map(printer.definition, module.definitions))
     if lazy_annotations or module.recursive:
         printer.use(Imported("__future__", "annotations"))
-    head = "\n\n".join("\n".join(lines) for lines in (_docstring(title, ""), *printer.import_sections()) if lines)
+    head = "\n\n".join("\n".join(lines) for lines in (docstring(title, ""), *printer.import_sections()) if lines)
     # Import sorters want two blank lines before a class, and one before an assignment.
-    gap = "\n\n" if module.definitions and isinstance(module.definitions[0], Choice) else "\n\n\n"
+    gap = "\n\n" if module.definitions and not isinstance(module.definitions[0], Class) else "\n\n\n"
     return head + gap + "\n\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
 class _Printer:
-    def __init__(self, descriptions: bool) -> None:
+    def __init__(self, descriptions: bool, defined: Container[str]) -> None:
+        self._defined = defined
         self._descriptions = descriptions
         self._imports: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -53,50 +78,44 @@ class _Printer:
     def _import(self, module: str) -> list[str]:
         names = sorted(self._imports[module], key=lambda name: (name.islower(), name.lower()))
         line = f"from {module} import {', '.join(names)}"
-        return [line] if len(line) <= WIDTH else _bracketed("", f"from {module} import (", names, ")")
+        return (
+            [line] if len(line) <= WIDTH else [f"from {module} import (", *(f"{INDENT}{name}," for name in names), ")"]
+        )
 
-    def choice(self, choice: Choice) -> list[str]:
-        opening = f"{choice.name} = {self.use(Imported('typing', 'Literal'))}["
-        return _bracketed("", opening, [_literal(value) for value in choice.values], "]")
+    def definition(self, definition: Choice | Class | Alias) -> list[str]:
+        if isinstance(definition, Class):
+            return self._model(definition)
+        if isinstance(definition, Alias):
+            return lines_of(self._annotation(definition.marked, nullable=False), prefix=f"{definition.name} = ")
+        opening = f"{definition.name} = {self.use(Imported('typing', 'Literal'))}["
+        return lines_of(Group(opening, [literal(value) for value in definition.values], "]"))
 
-    def model(self, model: Class) -> list[str]:
+    def _model(self, model: Class) -> list[str]:
         fields = model.fields or []
         base = "Model" if model.kind is None else "Resource" if fields else "Unstructured"
-        lines = self._decorator(model.kind, model.name) if model.kind else []
+        lines = lines_of(self._value(_decorator(model.kind, model.name)), prefix="@") if model.kind else []
         lines.append(f"class {model.name}({self.use(Imported(_KUBEAPI, base))}):")
-        if self._descriptions and (docstring := _docstring(_summary(model.description), _INDENT)):
-            lines += [*docstring, ""] if fields else docstring
+        if self._descriptions and (description := docstring(model.description, INDENT)):
+            lines += [*description, ""] if fields else description
         elif not fields:
-            lines.append(f"{_INDENT}pass")
+            lines.append(f"{INDENT}pass")
         attributes = attribute_names((field.wire_name for field in fields), taken=["metadata"] if model.kind else [])
         for field in fields:
             lines += self._field(field, attributes[field.wire_name])
             if self._descriptions:
-                lines += _docstring(_summary(field.description) + _note_on_default(field), _INDENT)
+                lines += docstring(field.description, INDENT)
         return lines
-
-    def _decorator(self, kind: Kind, class_name: str) -> list[str]:
-        arguments = [_literal(kind.api_version)]
-        if kind.name != class_name:
-            arguments.append(f"kind={_literal(kind.name)}")
-        if kind.plural != plural_of(kind.name):
-            arguments.append(f"plural={_literal(kind.plural)}")
-        if not kind.namespaced:
-            arguments.append('scope="Cluster"')
-        return _bracketed("", f"@{self.use(Imported(_KUBEAPI, 'resource'))}(", [*arguments, "external=True"], ")")
 
     def _field(self, field: Field, attribute: str) -> list[str]:
         annotation = self._annotation(field.type, nullable=field.absent is Absent.NONE)
         plain, arguments = self._default(field)
         if field.wire_name != default_wire_name(attribute):
-            plain, arguments = None, [*arguments, f"name={_literal(field.wire_name)}"]
+            plain, arguments = None, [*arguments, f"name={literal(field.wire_name)}"]
         tail = plain if plain is not None else f" = {self.use(Imported(_KUBEAPI, 'field'))}("
-        lines, start = [], f"{attribute}: {annotation}"
-        if len(_INDENT + start + tail) > WIDTH:
-            lines, start = [f"{_INDENT}{attribute}: (", _INDENT * 2 + annotation], ")"
-        if plain is not None:
-            return [*lines, _INDENT + start + tail]
-        return lines + _bracketed(_INDENT, start + tail, arguments, ")")
+        *lines, last = lines_of(annotation, INDENT, f"{attribute}: ", tail)
+        if len(last) > WIDTH or any(len(line) > WIDTH for line in lines[:1]):
+            lines, last = [f"{INDENT}{attribute}: (", *lines_of(annotation, INDENT * 2)], f"{INDENT}){tail}"
+        return [*lines, last] if plain is not None else lines + lines_of(Group(last.lstrip(), arguments, ")"), INDENT)
 
     def _default(self, field: Field) -> tuple[str | None, list[str]]:
         """The default as a plain assignment, if it can be one, and as arguments to `field`."""
@@ -104,52 +123,71 @@ class _Printer:
             return "", []
         if field.absent is Absent.NONE:
             return " = None", ["default=None"]
-        if isinstance(field.type, Collection):
-            return " = []" if field.type.shape == "list" else " = {}", [f"default_factory={field.type.shape}"]
-        return None, [f"default_factory={field.type.name}"]
+        if isinstance(held := bare(field.type), Collection):
+            return " = []" if held.shape == "list" else " = {}", [f"default_factory={held.shape}"]
+        return None, [f"default_factory={flat(self._annotation(held, nullable=False))}"]
 
-    def _annotation(self, held: Type, *, nullable: bool) -> str:
-        if isinstance(held, Collection):
+    def _annotation(self, held: Type, *, nullable: bool) -> Expression:
+        text: Expression
+        if isinstance(held, Marked):
+            parts = [self._annotation(held.type, nullable=False), *map(self._value, held.annotations)]
+            text = Group(f"{self.use(Imported('typing', 'Annotated'))}[", parts, "]")
+        elif isinstance(held, Collection):
             item = self._annotation(held.item, nullable=held.nullable_items)
-            text = f"list[{item}]" if held.shape == "list" else f"dict[str, {item}]"
+            text = Group("list[", [item], "]") if held.shape == "list" else Group("dict[", ["str", item], "]")
         else:
             text = self.use(held) if isinstance(held, Imported) else held.name
-        return f"{text} | None" if nullable and held != ANY else text
+        return Affixed("", text, " | None") if nullable and bare(held) != ANY else text
+
+    def _value(self, value: Any, depth: int = 0) -> Expression:
+        if depth > MAX_VALUE_DEPTH:
+            raise ConfigError(f"a schema is nested more than {MAX_VALUE_DEPTH} levels deep. Write this model by hand")
+        match value:
+            case Call(name, arguments, options):
+                items = [self._value(argument, depth + 1) for argument in arguments]
+                items += [Affixed(f"{key}=", self._value(option, depth + 1)) for key, option in options.items()]
+                return Group(f"{self._callable(name)}(", items, ")")
+            case str():
+                return Text(value)
+            case list() | tuple():
+                return Group("[", [self._value(item, depth + 1) for item in value], "]")
+            case dict():
+                entries = [Affixed(f"{literal(str(k))}: ", self._value(v, depth + 1)) for k, v in value.items()]
+                return Group("{", entries, "}")
+        if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+            return repr(value)
+        raise ConfigError(f"a schema holds {value!r}, which is not JSON. Quote it")
+
+    def _callable(self, name: str) -> str:
+        """A kind may be called Scale or Rule too. No class gets a name that ends in an underscore."""
+        if name in self._defined:
+            self._imports[_KUBEAPI].add(f"{name} as {name}_")
+            return f"{name}_"
+        return self.use(Imported(_KUBEAPI, name))
 
 
-def _bracketed(indent: str, opening: str, items: Sequence[str], closing: str) -> list[str]:
-    line = f"{indent}{opening}{', '.join(items)}{closing}"
-    if len(line) <= WIDTH:
-        return [line]
-    return [indent + opening, *(f"{indent}{_INDENT}{item}," for item in items), indent + closing]
+def _decorator(kind: Kind, class_name: str) -> Call:
+    options = {
+        "kind": kind.name if kind.name != class_name else None,
+        "plural": kind.plural if kind.plural != plural_of(kind.name) else None,
+        "scope": None if kind.namespaced else "Cluster",
+        "external": True,
+        "storage": kind.storage,
+        "deprecated": kind.deprecated,
+        "short_names": kind.short_names,
+        "categories": kind.categories,
+        "columns": [_call_for(column, positional=2) for column in kind.columns],
+        "scale": kind.scale and _call_for(kind.scale, positional=0),
+        "selectable": kind.selectable,
+        "rules": list(map(rule_call, kind.rules)),
+        "extra_json_schema": kind.extra_json_schema,
+    }
+    return call("resource", kind.api_version, **{option: value for option, value in options.items() if value})
 
 
-def _escaped(text: str) -> str:
-    """Printable ASCII that means `text` between double quotes."""
-    return text.encode("unicode_escape").decode().replace('"', '\\"')
-
-
-def _literal(text: str) -> str:
-    escaped = _escaped(text)
-    # Linters excuse a long line only if it has no space to break at.
-    return '"' + (escaped.replace(" ", "\\x20") if len(escaped) > _LONG_WORD else escaped) + '"'
-
-
-def _summary(description: str) -> str:
-    paragraph = description.strip().partition("\n\n")[0]
-    return paragraph if len(paragraph) <= MAX_DESCRIPTION else paragraph[:MAX_DESCRIPTION] + "..."
-
-
-def _note_on_default(field: Field) -> str:
-    if not isinstance(field.server_default, str | int | float):
-        return ""
-    return f" (The server's default is {_summary(json.dumps(field.server_default))}.)"
-
-
-def _docstring(text: str, indent: str) -> list[str]:
-    words = " ".join(_escaped(word) for word in text.translate(_PLAIN_PUNCTUATION).split())
-    # Breaking only between words leaves every escape sequence whole.
-    lines = textwrap.wrap(words, WIDTH - len(indent) - 6, break_long_words=False, break_on_hyphens=False)
-    if len(lines) <= 1:
-        return [f'{indent}"""{line}"""' for line in lines]
-    return [f'{indent}"""{lines[0]}', *(indent + line for line in lines[1:]), f'{indent}"""']
+def _call_for(value: Column | Scale, *, positional: int) -> Call:
+    fields = dataclasses.fields(value)
+    options = {
+        field.name: held for field in fields[positional:] if (held := getattr(value, field.name)) != field.default
+    }
+    return call(type(value).__name__, *dataclasses.astuple(value)[:positional], **options)

@@ -1,4 +1,4 @@
-"""The part of an OpenAPI v3 schema that decides a model's shape. Validation rules are left to the server."""
+"""The part of an OpenAPI v3 schema that decides a model's shape, with all its keywords beside it."""
 
 from typing import Any, NamedTuple, TypeVar
 
@@ -37,6 +37,16 @@ class Schema(msgspec.Struct, rename="camel"):
     int_or_string: bool = field(default=False, name="x-kubernetes-int-or-string")
     embedded_resource: bool = field(default=False, name="x-kubernetes-embedded-resource")
     kinds: tuple[GroupVersionKind, ...] = field(default=(), name="x-kubernetes-group-version-kind")
+    keywords: dict[str, Any] = field(default_factory=dict, name="x-trimtab-keywords")
+
+    def remember(self, keywords: dict[str, Any]) -> None:
+        """Keep the mapping that this schema was read from, at every depth."""
+        self.keywords = keywords
+        for name, child in (self.properties or {}).items():
+            child.remember(keywords["properties"][name])
+        for keyword, item in (("items", self.items), ("additionalProperties", self.additional_properties)):
+            if isinstance(item, Schema):
+                item.remember(keywords[keyword])
 
     @property
     def target(self) -> str:
@@ -52,6 +62,7 @@ class KindSchema(NamedTuple):
     schema: Schema
     component: str = ""  # its name in an OpenAPI document
     preferred: bool = True  # of a kind's versions, this one gets the plain class name
+    losses: tuple[str, ...] = ()  # what its CRD has and a model cannot say
 
 
 def read_as(cls: type[T], content: object, subject: str, cure: str) -> T:

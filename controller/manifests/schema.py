@@ -2,12 +2,13 @@
 
 A schema cannot refer to itself, so where a model recurs the server keeps the object without checking it. The length of
 `bytes`, the keys of a map, and integer choices beside `str` or a null item are checked only by the model.
-`Meta(extra_json_schema=…)` is passed through as it is, but a keyword that it sets to `None` is left out.
+`Meta(extra_json_schema=…)` has the last word: a keyword that it sets to `None` is left out, and its `properties`
+replace those of the same name.
 """
 
 import re
 import typing
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from inspect import cleandoc
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from msgspec import inspect
 from trimtab.controller.manifests.annotations import MARKERS, attribute_docstrings, with_markers_in_meta
 from trimtab.kubeapi import Condition, ConfigError, Model, Quantity, Resource, quantity
 from trimtab.kubeapi.codec import Json, to_wire
-from trimtab.kubeapi.layout import FIELD_TYPES, decode_custom, is_quantity_text, unreadable_field
+from trimtab.kubeapi.layout import FIELD_TYPES, alternatives, decode_custom, is_quantity_text, unreadable_field
 from trimtab.kubeapi.markers import Format, ListMap, ListType, MapType, Marker, Rule
 from trimtab.kubeapi.resources import kind_of
 from trimtab.kubeapi.spellings import GO_DURATION, readable
@@ -62,22 +63,44 @@ def schema_for(model: type[Resource]) -> Json:
         raise _Place((model,), "status").error(
             "a new object has no status. Give it a default: field(default_factory=...)"
         )
-    properties.get("status", {}).pop("default", None)
     for rule in kind_of(model).rules:
         schema = _with_rule(schema, rule)
-    return schema
+    return _overlaid(schema, kind_of(model).extra_json_schema)
+
+
+def schema_of_type(annotation: Any) -> Json:
+    """The schema of a type that has no markers."""
+    return _schema(inspect.type_info(annotation), _Place((Model,), ""))
+
+
+def _overlaid(schema: Json, extra: Mapping[str, Any]) -> Json:
+    result = schema | dict(extra)
+    if extra.get("properties"):
+        result["properties"] = _given(**schema.get("properties", {}) | extra["properties"]) or None
+    return _given(**result)
+
+
+def _extra(info: inspect.Type) -> Json:
+    """The keywords that the author has given for this very place."""
+    metas = (option for option in alternatives(info) if isinstance(option, inspect.Metadata))
+    extra = {keyword: value for meta in metas for keyword, value in (meta.extra_json_schema or {}).items()}
+    if examples := extra.pop("examples", None):
+        extra["example"] = to_wire(examples[0])
+    return extra
+
+
+def _item(info: inspect.Type, place: _Place) -> Json:
+    """The schema of a list's item, a map's value or a required field."""
+    return _overlaid(keeping_null(_schema(info, place)), _extra(info))
 
 
 def _schema(info: inspect.Type, place: _Place) -> Json:
     match info:
         case inspect.Metadata():
-            extra = dict(info.extra_json_schema or {})
-            if examples := extra.pop("examples", None):
-                extra["example"] = to_wire(examples[0])
             schema = _int_or_string() if is_quantity_text(info) else _schema(info.type, place)
             for marker in (info.extra or {}).get(MARKERS, ()):
                 schema = _marked(schema, marker, info.type, place)
-            return _given(**schema | extra)
+            return _given(**schema)
         case inspect.UnionType():
             return _union(info.types, place)
         case inspect.StructType() if issubclass(typing.get_origin(info.cls) or info.cls, Model):
@@ -111,6 +134,10 @@ def _marked(schema: Json, marker: Marker, info: inspect.Type, place: _Place) -> 
 
 
 def _with_rule(schema: Json, rule: Rule) -> Json:
+    return schema | {VALIDATIONS: [*schema.get(VALIDATIONS, ()), rule_entry(rule)]}
+
+
+def rule_entry(rule: Rule) -> Json:
     entry = {
         "rule": rule.rule,
         "message": rule.message,
@@ -119,7 +146,7 @@ def _with_rule(schema: Json, rule: Rule) -> Json:
         "fieldPath": rule.field_path,
         "optionalOldSelf": rule.optional_old_self,
     }
-    return schema | {VALIDATIONS: [*schema.get(VALIDATIONS, ()), {key: value for key, value in entry.items() if value}]}
+    return {key: value for key, value in entry.items() if value}
 
 
 def _key(key: str, items: Json, info: inspect.Type, place: _Place) -> str:
@@ -132,7 +159,7 @@ def _key(key: str, items: Json, info: inspect.Type, place: _Place) -> str:
                 info = next(member for member in members if not isinstance(member, inspect.NoneType))
             case _:
                 raise place.error('ListMap is for a list of models. For scalars, use ListType("set")')
-    fields = {name: field for field in info.fields for name in (field.name, field.encode_name)}
+    fields = {field.name: field for field in info.fields} | {field.encode_name: field for field in info.fields}
     if key not in fields:
         raise place.error(f"its items have no field {key!r}. Give ListMap one of {', '.join(sorted(fields))}")
     name = fields[key].encode_name
@@ -146,7 +173,8 @@ def _key(key: str, items: Json, info: inspect.Type, place: _Place) -> str:
     if name not in items.get("required", ()) and "default" not in schema:
         if (default := _constant_default(fields[key])) is None:
             raise place.error(f"the key {key!r} of its ListMap may be absent. Make it required, or give it a default")
-        schema["default"] = default  # an empty one, which is otherwise left out
+        # An empty default, which is otherwise left out.
+        items["properties"] = items["properties"] | {name: schema | {"default": default}}
     return name
 
 
@@ -237,13 +265,13 @@ def _without_enum(schema: Json) -> Json:
     return rest | {"pattern": f"^({'|'.join(words)})$"} if words else rest
 
 
-def _keeping_null(schema: Json) -> Json:
-    # The server holds a null against an enum, even one that lists it.
+def keeping_null(schema: Json) -> Json:
+    """The server holds a null against an enum, even one that lists it."""
     return _without_enum(schema) if schema.get("nullable") else schema
 
 
 def _array(info: inspect.CollectionType, place: _Place) -> Json:
-    items = _keeping_null(_schema(info.item_type, place))
+    items = _item(info.item_type, place)
     schema = _given(type="array", items=items, minItems=info.min_length, maxItems=info.max_length)
     if isinstance(info.item_type, inspect.StructType) and Condition in getattr(info.item_type.cls, "__mro__", ()):
         schema |= {LIST_TYPE: "map", LIST_MAP_KEYS: ["type"]}
@@ -258,7 +286,7 @@ def _map(info: inspect.DictType, place: _Place) -> Json:
     schema = _given(type="object", minProperties=info.min_length, maxProperties=info.max_length)
     if isinstance(info.value_type, inspect.AnyType):
         return schema | {PRESERVE_UNKNOWN: True}
-    return schema | {"additionalProperties": _keeping_null(_schema(info.value_type, place))}
+    return schema | {"additionalProperties": _item(info.value_type, place)}
 
 
 def _object(info: inspect.StructType, outer_models: tuple[type, ...]) -> Json:
@@ -282,22 +310,29 @@ def _object(info: inspect.StructType, outer_models: tuple[type, ...]) -> Json:
 
 
 def _property(field: inspect.Field, annotation: Any, place: _Place) -> Json:
-    schema = _schema(field.type, place)
     if field.required:
-        return _keeping_null(schema)
+        return _item(field.type, place)
+    schema = _schema(field.type, place)
     schema.pop("nullable", None)  # the server then drops a null, which is how models read it too
+    return _overlaid(schema | _given(default=_default(field, annotation, schema, place)), _extra(field.type))
+
+
+def _default(field: inspect.Field, annotation: Any, schema: Json, place: _Place) -> Any:
+    """What the server is to fill in, if anything."""
     # Trimtab's own models have defaults only to be easy to read, such as a `generation` of 0.
     if place.models[-1].__module__.startswith("trimtab.kubeapi."):
-        return schema
+        return None
+    if len(place.models) == 1 and field.encode_name == "status":
+        return None
     default = _constant_default(field)
     has_inner_defaults = any("default" in inner for inner in schema.get("properties", {}).values())
     if default in (None, "", [], {}) and not (default == {} and has_inner_defaults):
-        return schema
+        return None
     try:
         msgspec.convert(readable(default, field.type), annotation, dec_hook=decode_custom)
     except msgspec.ValidationError as error:
         raise place.error(f"its default does not fit its type ({error}). Correct the default") from None
-    return schema | {"default": default}
+    return default
 
 
 def _constant_default(field: inspect.Field) -> Any:

@@ -36,6 +36,7 @@ def crds_to_install(
     *,
     converted: Collection[type[Object]] = (),
     conversion_webhook: Callable[[str], Json] | None = None,
+    ready_conditions: Mapping[type[Object], str | None] | None = None,
 ) -> list[Json]:
     """The CRDs among the manifests, and generated ones or stand-ins for the models' other kinds. See `crd_for`."""
 
@@ -45,7 +46,13 @@ def crds_to_install(
 
     given = {identity(crd): crd for crd in filter(is_crd, manifests)}
     others = [model for model in models if (kind_of(model).group, kind_of(model).name) not in given]
-    generated = crds_for(others, stand_ins=True, converted=converted, conversion_webhook=conversion_webhook)
+    generated = crds_for(
+        others,
+        stand_ins=True,
+        converted=converted,
+        conversion_webhook=conversion_webhook,
+        ready_conditions=ready_conditions,
+    )
     return [*generated, *given.values()]
 
 

@@ -79,7 +79,7 @@ def test_an_optional_spec_with_required_fields_may_be_absent():
 
 
 def test_each_served_version_is_a_class_and_the_stored_one_has_the_plain_name(models):
-    declared = Kind("codegen.example.com/v1", "Gadget", "gadgetry", namespaced=False, external=True)
+    declared = Kind("codegen.example.com/v1", "Gadget", "gadgetry", namespaced=False, external=True, storage=True)
     assert kind_of(models.Gadget) == declared
     assert kind_of(models.GadgetV1beta1).api_version == "codegen.example.com/v1beta1"
     assert kind_of(models.GadgetV1beta1).name == "Gadget"

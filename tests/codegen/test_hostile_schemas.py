@@ -33,7 +33,7 @@ def assert_only_declarations(source):
     for node in ast.walk(ast.parse(source)):
         assert isinstance(node, ALLOWED_NODES)
         if isinstance(node, ast.Call):
-            assert node.func.id in ("field", "resource")
+            assert node.func.id in ("field", "resource", "Meta")
         elif isinstance(node, ast.Expr):
             assert isinstance(node.value, ast.Constant)
         elif isinstance(node, ast.ImportFrom):
@@ -58,7 +58,8 @@ def test_hostile_text_is_never_code_and_keeps_its_value(kind, plural, fields, va
         assert {name for name in fields if name.isprintable() and not {'"', "\\"} & set(name)} <= declared
         assert declared <= {*fields, "choice"}
         choice, _ = typing.get_args(type(read.spec).__annotations__["choice"])
-        assert typing.get_args(choice) == (value,)
+        assert typing.get_args(choice.__origin__) == (value,)
+        assert choice.__metadata__[0].extra_json_schema == {"default": prose}
 
 
 def test_hostile_text_passes_ruff():

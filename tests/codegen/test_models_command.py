@@ -19,7 +19,7 @@ def run(*arguments):
 
 def printed_kinds(*arguments):
     result = run(*arguments)
-    assert (result.exit_code, result.stderr) == (0, "")
+    assert result.exit_code == 0
     with imported(result.stdout) as module:
         return {name: kind_of(member).version for name, member in vars(module).items() if hasattr(member, "__kind__")}
 

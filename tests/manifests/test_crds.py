@@ -187,7 +187,7 @@ CONTAINER = {
 
 def test_only_constant_and_telling_defaults_are_filled_in(server):
     status, gear = server.create(Gear, spec={"teeth": 3, "mode": None, "level": None})
-    assert (status, gear["spec"], gear.get("status")) == (201, {"teeth": 3, **DEFAULTS}, None)
+    assert (status, gear["spec"], gear["status"]["phase"]) == (201, {"teeth": 3, **DEFAULTS}, "New")
 
 
 @pytest.mark.parametrize(
@@ -253,7 +253,7 @@ def test_what_does_not_fit_is_refused(server, name, values):
 def test_status_is_a_subresource_with_one_condition_of_each_type(server):
     ready = {"type": "Ready", "status": "True"}
     _, gear = server.create(Gear, dry_run=False, spec={"teeth": 3}, status={"phase": "Ignored"})
-    assert "status" not in gear
+    assert gear["status"]["phase"] == "New"
     path = f"{path_of(Gear)}/{gear['metadata']['name']}/status"
     status, refusal = server.send("PUT", path, gear | {"status": {"conditions": [ready, ready | {"status": "False"}]}})
     assert (status, b"Duplicate value" in refusal) == (422, True)
@@ -264,7 +264,7 @@ def test_status_is_a_subresource_with_one_condition_of_each_type(server):
 def test_columns_short_names_and_descriptions_are_served(server):
     server.create(Gear, dry_run=False, spec={"teeth": 41})
     table = server.must("GET", path_of(Gear), accept="application/json;as=Table;g=meta.k8s.io;v=v1")
-    assert [column["name"] for column in table["columnDefinitions"]] == ["Name", "Teeth", "Age"]
+    assert [column["name"] for column in table["columnDefinitions"]] == ["Name", "Teeth", "Ready", "Age"]
     assert 41 in [row["cells"][1] for row in table["rows"]]
     crd = server.must("GET", f"{CRDS}/gears.{GROUP}")
     assert crd["status"]["acceptedNames"]["shortNames"] == ["gr"]
