@@ -55,12 +55,49 @@ def flag(deployment, name):
     return [arg.partition("=")[2] for arg in container(deployment)["args"] if arg.startswith(f"--{name}=")]
 
 
+def granted(documents):
+    """All that is bound to the release's account."""
+    account = [{"kind": "ServiceAccount", "name": "trimtab", "namespace": "ops"}]
+    bound = {
+        (binding["roleRef"]["kind"], binding["metadata"].get("namespace"), binding["roleRef"]["name"])
+        for binding in of_kind(documents, "ClusterRoleBinding", "RoleBinding")
+        if binding["subjects"] == account
+    }
+    return {
+        (role["metadata"].get("namespace"), group, resource, name, verb)
+        for role in of_kind(documents, "ClusterRole", "Role")
+        if (role["kind"], role["metadata"].get("namespace"), role["metadata"]["name"]) in bound
+        for rule in role["rules"]
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for name in rule.get("resourceNames", [None])
+        for verb in rule["verbs"]
+    }
+
+
+class Release:
+    def __init__(self, plane, namespace, chart=CHART, name="trimtab"):
+        self.kubeconfig, self.namespace, self.chart, self.name = plane.kubeconfig, namespace, chart, name
+
+    def helm(self, verb, *args, values=None):
+        return helm(*verb.split(), self.name, *args, "-n", self.namespace, values=values, kubeconfig=self.kubeconfig)
+
+    def install(self, values=None, *args):
+        """Or upgrade. Returns what the release then holds."""
+        values = ALL_FIVE | (values or {}) if self.chart == CHART else values
+        self.notes = self.helm("upgrade --install", self.chart, "--create-namespace", *args, values=values)
+        return self.manifest()
+
+    def manifest(self):
+        return [document for document in yaml.load_all(self.helm("get manifest"), yaml.CSafeLoader) if document]
+
+
 async def service_account_token(client, namespace, name):
     path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
     return json.loads(await client.request("POST", path, b'{"spec": {}}'))["status"]["token"]
 
 
-def as_pod(deployment, documents, server, token, folder: Path):
+def as_pod(deployment, documents, server, token, folder: Path, secrets=None):
     """The Deployment's own arguments, with what a kubelet would mount and set. `server` is a plane or a proxy."""
     (folder / "token").write_text(token)
     (folder / "ca.crt").write_text(server.ca_file.read_text())
@@ -82,4 +119,7 @@ def as_pod(deployment, documents, server, token, folder: Path):
         "KUBERNETES_SERVICE_PORT": str(url.port),
         "TRIMTAB_SERVICE_ACCOUNT_DIR": str(folder),
     }
+    for entry in container(deployment).get("env", ()):
+        reference = entry["valueFrom"]["secretKeyRef"]
+        environment[entry["name"]] = secrets[reference["name"]][reference["key"]]
     return Running(*(arg for arg in args if "-bind-address=" not in arg), env=environment)  # it binds to loopback

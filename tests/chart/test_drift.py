@@ -7,7 +7,7 @@ import yaml
 from click.testing import CliRunner
 
 from helm.regenerate import generated_files
-from tests.chart.helm import CHART, flag, of_kind, render
+from tests.chart.helm import CHART, flag, granted, of_kind, render
 from trimtab.controller.cli import main
 
 MOVED = {
@@ -26,26 +26,6 @@ MOVED = {
 def test_the_generated_files_are_current():
     for path, text in generated_files().items():
         assert (CHART / path).read_text() == text, f"{path} is out of date: run `make chart`"
-
-
-def granted(documents):
-    """All that is bound to the release's account."""
-    account = [{"kind": "ServiceAccount", "name": "trimtab", "namespace": "ops"}]
-    bound = {
-        (binding["roleRef"]["kind"], binding["metadata"].get("namespace"), binding["roleRef"]["name"])
-        for binding in of_kind(documents, "ClusterRoleBinding", "RoleBinding")
-        if binding["subjects"] == account
-    }
-    return {
-        (role["metadata"].get("namespace"), group, resource, name, verb)
-        for role in of_kind(documents, "ClusterRole", "Role")
-        if (role["kind"], role["metadata"].get("namespace"), role["metadata"]["name"]) in bound
-        for rule in role["rules"]
-        for group in rule["apiGroups"]
-        for resource in rule["resources"]
-        for name in rule.get("resourceNames", [None])
-        for verb in rule["verbs"]
-    }
 
 
 @pytest.mark.parametrize(

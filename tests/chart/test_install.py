@@ -4,9 +4,16 @@ import json
 
 import pytest
 import structlog
-import yaml
 
-from tests.chart.helm import ALL_FIVE, CHART, Refused, as_pod, flag, helm, of_kind, render, service_account_token
+from tests.chart.helm import (
+    Refused,
+    Release,
+    as_pod,
+    flag,
+    of_kind,
+    render,
+    service_account_token,
+)
 from tests.support.widgets import config_map
 from trimtab.controller.declared import Declared
 from trimtab.controller.manifests.files import load_manifests
@@ -25,19 +32,6 @@ CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/volumeoverlays.tr
 def control_plane():
     with ControlPlane(audit=True) as plane:
         yield plane
-
-
-class Release:
-    def __init__(self, plane, namespace):
-        self._kubeconfig, self._namespace = plane.kubeconfig, namespace
-
-    def helm(self, verb, *args, values=None):
-        return helm(*verb.split(), "trimtab", *args, "-n", self._namespace, values=values, kubeconfig=self._kubeconfig)
-
-    def install(self, values=None):
-        """Or upgrade. Returns what the release then holds."""
-        self.helm("upgrade --install", CHART, "--create-namespace", values=ALL_FIVE | (values or {}))
-        return [document for document in yaml.load_all(self.helm("get manifest"), yaml.CSafeLoader) if document]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -50,6 +50,11 @@ def test_each_lease_has_an_alert_unless_none_is_taken():
     assert watched({"extraArgs": ["--dry-run"]}) == []
 
 
+def test_the_alert_for_no_leader_says_whose_it_is():
+    (rule,) = (rule for rule in rules_in(render(EXTRAS, namespace="team-a")) if rule["alert"] == "TrimtabNoLeader")
+    assert (rule["labels"]["namespace"], rule["labels"]["job"]) == ("team-a", "trimtab")
+
+
 def test_the_manual_has_each_alert_and_each_metric():
     exposition = Metrics().registry.collect()
     metrics = [family.name + ("_total" if family.type == "counter" else "") for family in exposition]
