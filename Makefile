@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := controller informers kubeapi metrics reconcilers
+PACKAGES := controller informers kubeapi metrics reconcilers tools
 
 .PHONY: bench recovery soak setup lint format test test-slow demo builtin chart e2e clean
 
-setup: .venv/installed build/links/trimtab
+setup: .venv/installed build/links/trimtab/tools
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -12,9 +12,9 @@ setup: .venv/installed build/links/trimtab
 	touch $@
 
 # mypy and editors cannot follow setuptools' package-dir mapping, so they get the layout as links.
-build/links/trimtab:
-	mkdir -p $@
-	for package in $(PACKAGES); do ln -s ../../../$$package $@/$$package; done
+build/links/trimtab/tools:
+	mkdir -p $(@D)
+	for package in $(PACKAGES); do ln -sfn ../../../$$package $(@D)/$$package; done
 
 lint: setup
 	$(BIN)/ruff check .
@@ -48,7 +48,7 @@ demo: setup
 	$(BIN)/trimtab dev --once
 
 builtin: setup
-	$(BIN)/python -m trimtab.controller.codegen.builtin
+	$(BIN)/python -m trimtab.tools.codegen.builtin
 
 chart: setup
 	$(BIN)/python helm/regenerate.py

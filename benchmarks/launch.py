@@ -24,7 +24,7 @@ _TRIMTAB_FILES = {
     "pods": _SUBJECTS / "pod_cache.py",
     "pauses": _SUBJECTS / "pause_meter.py",
 }
-_PACKAGES = ("controller", "informers", "kubeapi", "metrics", "reconcilers")
+_PACKAGES = ("controller", "informers", "kubeapi", "metrics", "reconcilers", "tools")
 
 
 def is_available(subject: str) -> bool:

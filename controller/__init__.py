@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from trimtab.controller.context import Cluster, Context
     from trimtab.controller.declarations import Grant, Watch
-    from trimtab.controller.leader_election import LeaderElection
-    from trimtab.controller.leadership import LeadershipLost
-    from trimtab.controller.limiters import Backoff
+    from trimtab.controller.election.elector import LeaderElection
+    from trimtab.controller.election.leadership import LeadershipLost
     from trimtab.controller.manager import Manager
     from trimtab.controller.outcomes import Blocked, CacheUnavailable, Requeue
     from trimtab.controller.reconciler import Reconciler
+    from trimtab.controller.scheduling.limiters import Backoff
 
 __all__ = [
     "Backoff",
@@ -27,7 +27,7 @@ __all__ = [
     "Watch",
 ]
 
-if not TYPE_CHECKING:  # the command line lives in this package, and must load without the runtime
+if not TYPE_CHECKING:  # the command and the pytest plug-in must load without the runtime
     import lazy_loader
 
     __getattr__, __dir__, _ = lazy_loader.attach(
@@ -35,9 +35,9 @@ if not TYPE_CHECKING:  # the command line lives in this package, and must load w
         submod_attrs={
             "context": ("Cluster", "Context"),
             "declarations": ("Grant", "Watch"),
-            "leader_election": ("LeaderElection",),
-            "leadership": ("LeadershipLost",),
-            "limiters": ("Backoff",),
+            "election.elector": ("LeaderElection",),
+            "election.leadership": ("LeadershipLost",),
+            "scheduling.limiters": ("Backoff",),
             "manager": ("Manager",),
             "outcomes": ("Blocked", "CacheUnavailable", "Requeue"),
             "reconciler": ("Reconciler",),

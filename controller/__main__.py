@@ -1,5 +1,5 @@
 """`python -m trimtab.controller` is the `trimtab` command."""
 
-from trimtab.controller.cli import main
+from trimtab.tools.cli import main
 
 main(prog_name="trimtab")

@@ -5,10 +5,10 @@ import contextvars
 from collections.abc import Coroutine
 from typing import Any
 
-from trimtab.controller.cancellation import CLEAN_UP_TIME, Cancellation
 from trimtab.controller.controller import Controller
-from trimtab.controller.limiters import Backoff
 from trimtab.controller.parts import Part
+from trimtab.controller.scheduling.cancellation import CLEAN_UP_TIME, Cancellation
+from trimtab.controller.scheduling.limiters import Backoff
 from trimtab.controller.shared import Shared
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.log import Log

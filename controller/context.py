@@ -8,15 +8,15 @@ from typing import Any, Literal, NamedTuple, cast
 
 from structlog.typing import FilteringBoundLogger
 
-from trimtab.controller import reading
-from trimtab.controller.applying import Applier
-from trimtab.controller.events import EventRecorder, Subject
+from trimtab.controller.access.bound_watches import Sources
+from trimtab.controller.access.remote import Remote, RemoteClusters
+from trimtab.controller.observe.events import EventRecorder, Subject
 from trimtab.controller.outcomes import CacheMiss
-from trimtab.controller.remote import Remote, RemoteClusters
-from trimtab.controller.run import Run
-from trimtab.controller.run_link import RunLink
+from trimtab.controller.run import reading
+from trimtab.controller.run.applying import Applier
+from trimtab.controller.run.run import Run
+from trimtab.controller.run.run_link import RunLink
 from trimtab.controller.shared import Shared
-from trimtab.controller.sources import Sources
 from trimtab.kubeapi.client import ALL_NAMESPACES, Client, ManifestT, Propagation
 from trimtab.kubeapi.codec import to_manifest
 from trimtab.kubeapi.connection import Connection, model_of

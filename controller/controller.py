@@ -7,21 +7,21 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from trimtab.controller.access.bound_watches import Source, Sources
+from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.remote import RemoteClusters
 from trimtab.controller.context import Surroundings
-from trimtab.controller.declared import Declared
-from trimtab.controller.guard import guarded
-from trimtab.controller.object_state import ObjectState
+from trimtab.controller.observe.reporting import set_standing
 from trimtab.controller.outcomes import seconds
 from trimtab.controller.parts import Part
 from trimtab.controller.reconciler import Reconciler
-from trimtab.controller.remote import RemoteClusters
-from trimtab.controller.reporting import set_standing
-from trimtab.controller.retries import RetryState
-from trimtab.controller.runner import Runner
+from trimtab.controller.run.guard import guarded
+from trimtab.controller.run.object_state import ObjectState
+from trimtab.controller.run.runner import Runner
+from trimtab.controller.scheduling.retries import RetryState
+from trimtab.controller.scheduling.workers import Job, Workers
+from trimtab.controller.scheduling.workqueue import Priority, WorkQueue
 from trimtab.controller.shared import Shared
-from trimtab.controller.sources import Source, Sources
-from trimtab.controller.workers import Job, Workers
-from trimtab.controller.workqueue import Priority, WorkQueue
 from trimtab.informers.health import State
 from trimtab.informers.informer import Informer
 from trimtab.informers.tracking import Cause, Change

@@ -10,24 +10,24 @@ from anyio.abc import TaskGroup, TaskStatus
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from yarl import URL
 
+from trimtab.controller.access.reconciler_access import Declared
 from trimtab.controller.background import Lifespan, WhileLeading
-from trimtab.controller.clock import Clock
 from trimtab.controller.controller import Controller
-from trimtab.controller.declared import Declared
-from trimtab.controller.dry_run import DryRun
-from trimtab.controller.endpoints import Endpoint, Endpoints
-from trimtab.controller.events import EventRecorder
-from trimtab.controller.explain import why_page
+from trimtab.controller.election.elector import Elector, LeaderElection
+from trimtab.controller.election.leadership import Leadership
 from trimtab.controller.first_contact import FirstContact
-from trimtab.controller.history import History
-from trimtab.controller.leader_election import Elector, LeaderElection
-from trimtab.controller.leadership import Leadership
-from trimtab.controller.offspring import pacer_of_loop
+from trimtab.controller.observe.endpoints import Endpoint, Endpoints
+from trimtab.controller.observe.events import EventRecorder
+from trimtab.controller.observe.explain import why_page
+from trimtab.controller.observe.history import History
+from trimtab.controller.observe.request_metrics import RequestMetrics
+from trimtab.controller.observe.watchdog import Watchdog
 from trimtab.controller.parts import Part, Supervisor
 from trimtab.controller.reconciler import Reconciler
-from trimtab.controller.request_metrics import RequestMetrics
+from trimtab.controller.run.dry_run import DryRun
+from trimtab.controller.run.offspring import pacer_of_loop
+from trimtab.controller.scheduling.clock import Clock
 from trimtab.controller.shared import Shared
-from trimtab.controller.watchdog import Watchdog
 from trimtab.informers.cache import Cache
 from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT
 from trimtab.kubeapi.chain import Link

@@ -13,8 +13,8 @@ from typing import Any, Generic
 
 from trimtab.controller.context import Context
 from trimtab.controller.declarations import Declaration, Watch
-from trimtab.controller.limiters import Backoff
 from trimtab.controller.outcomes import Blocked, Requeue
+from trimtab.controller.scheduling.limiters import Backoff
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import ConfigError, DecodeError
 from trimtab.kubeapi.resources import Key, Object, ObjectT, Unstructured

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from anyio.abc import TaskGroup
 
-from trimtab.controller.clock import Clock
-from trimtab.controller.events import EventRecorder
-from trimtab.controller.history import History, RunRecord
-from trimtab.controller.pacing import Pacer
+from trimtab.controller.observe.events import EventRecorder
+from trimtab.controller.observe.history import History, RunRecord
+from trimtab.controller.scheduling.clock import Clock
+from trimtab.controller.scheduling.pacing import Pacer
 from trimtab.informers.cache import Cache
 from trimtab.kubeapi.chain import Link
 from trimtab.metrics.collectors import Metrics

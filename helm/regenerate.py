@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from trimtab.controller.chart.description import describe
-from trimtab.controller.chart.files import chart_files, write_changes
-from trimtab.controller.chart.settings_schema import definition
 from trimtab.kubeapi.codec import Json
+from trimtab.tools.chart.description import describe
+from trimtab.tools.chart.files import chart_files, write_changes
+from trimtab.tools.chart.settings_schema import definition
 
 CHART = Path(__file__).parent / "trimtab"
 

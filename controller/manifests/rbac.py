@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trimtab.controller.access import Access
-from trimtab.controller.declared import Declared
+from trimtab.controller.access.cluster_access import Access
+from trimtab.controller.access.reconciler_access import Declared
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS
 from trimtab.controller.reconciler import Reconciler
 from trimtab.kubeapi.codec import Json

@@ -14,7 +14,7 @@ from msgspec import inspect
 
 from trimtab.controller.plugins import installed_names
 from trimtab.controller.reconciler import Reconciler, settings_model
-from trimtab.controller.settings import configure
+from trimtab.controller.settings.loading import configure
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.quantity import Quantity
 

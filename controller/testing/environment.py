@@ -13,9 +13,9 @@ from typing import Any, Self, TypeVar, cast, overload
 import anyio
 import yaml
 
-from trimtab.controller.history import RunRecord
 from trimtab.controller.manager import Manager, internals_of
 from trimtab.controller.manifests.files import load_manifests
+from trimtab.controller.observe.history import RunRecord
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.testing.seeding import apply_manifests, crds_to_install, install_crds, models_of
 from trimtab.controller.testing.settling import settle, unsettled

@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 import msgspec
 
-from trimtab.controller.declared import Declared
+from trimtab.controller.access.reconciler_access import Declared
 from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.reconciler import Reconciler
 from trimtab.kubeapi.client import Client

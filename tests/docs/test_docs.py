@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from tests.support.processes import ROOT
-from trimtab.controller.cli.run import command as run_command
 from trimtab.controller.plugins import installed_names
+from trimtab.tools.cli.run import command as run_command
 
 PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
 MANUAL = "\n".join(PAGES.values())

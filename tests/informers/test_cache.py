@@ -6,7 +6,7 @@ import json
 import anyio
 import pytest
 
-from tests.faults.scene import requests
+from tests.controller.faults.scene import requests
 from tests.support.widgets import Widget, config_map, widget
 from trimtab.informers import checking
 from trimtab.informers.cache import Cache

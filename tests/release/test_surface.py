@@ -7,7 +7,6 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.chart.helm import CHART, helm, render
 from tests.release.site_operator import Site, SiteReconciler, SiteSpec
 from tests.release.surface import (
     PROJECT,
@@ -20,6 +19,7 @@ from tests.release.surface import (
     released,
 )
 from tests.support.processes import trimtab
+from tests.tools.chart.helm import CHART, helm, render
 from trimtab.controller import LeaderElection
 from trimtab.kubeapi import Client, ObjectMeta
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Namespace

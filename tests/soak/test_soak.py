@@ -115,7 +115,7 @@ def own_memory():
 
 @pytest.fixture
 def quiet_and_traced(monkeypatch):
-    monkeypatch.setattr("trimtab.controller.history.MAX_OBJECTS", 10)
+    monkeypatch.setattr("trimtab.controller.observe.history.MAX_OBJECTS", 10)
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory(), processors=[lambda *_: ""])
     tracemalloc.start()
     yield

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trimtab.controller.workqueue import WorkQueue
+from trimtab.controller.scheduling.workqueue import WorkQueue
 from trimtab.metrics.collectors import Metrics, QueueMetrics
 
 

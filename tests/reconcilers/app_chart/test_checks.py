@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.reconcilers.app_chart.builders import AO, CO, MANAGED, NOW, app, catalog, chart, config_map, ref
-from trimtab.controller.declared import Declared
-from trimtab.controller.settings import configure
+from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.settings.loading import configure
 from trimtab.kubeapi import ConfigError, from_dict, to_dict
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
 from trimtab.reconcilers.app_chart import AppChartReconciler, Settings, checks, rivals

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from trimtab.controller.declared import Declared
+from trimtab.controller.access.reconciler_access import Declared
 from trimtab.kubeapi import from_dict
 from trimtab.kubeapi.builtin.core_v1 import Event
 from trimtab.reconcilers import component_class

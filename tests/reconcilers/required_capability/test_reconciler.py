@@ -11,7 +11,7 @@ from tests.reconcilers.required_capability.objects import (
     parameters,
     requirement,
 )
-from trimtab.controller.declared import Declared
+from trimtab.controller.access.reconciler_access import Declared
 from trimtab.reconcilers import required_capability
 from trimtab.reconcilers.required_capability import RequiredCapabilityReconciler
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from trimtab.controller.declared import Declared
-from trimtab.controller.run import current_run
+from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.run.run import current_run
 from trimtab.informers.store import Store
 from trimtab.kubeapi import Unstructured, resource
 from trimtab.reconcilers import volume_class as package

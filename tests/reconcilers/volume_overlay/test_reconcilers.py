@@ -19,7 +19,7 @@ from tests.reconcilers.volume_overlay.objects import (
     template,
     workload,
 )
-from trimtab.controller.declared import Declared
+from trimtab.controller.access.reconciler_access import Declared
 from trimtab.kubeapi import Invalid
 from trimtab.reconcilers import volume_overlay
 from trimtab.reconcilers.volume_overlay import DeploymentReconciler, VolumeOverlay

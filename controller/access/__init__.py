@@ -1,0 +1,1 @@
+"""From declarations to watches and permissions, here and in other clusters."""

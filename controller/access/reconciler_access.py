@@ -1,0 +1,69 @@
+"""All that one reconciler declares, checked and resolved."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from trimtab.controller.access.cluster_access import EVENT, WRITE_VERBS, Access, Permission, View
+from trimtab.controller.access.mistakes import mistakes_in
+from trimtab.controller.declarations import Watch
+from trimtab.controller.reconciler import Reconciler, reconciled_model
+from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.resources import Kind, Object, Resource, kind_of
+from trimtab.kubeapi.selectors import Selector, SelectorError
+
+
+class Declared:
+    """All that one reconciler declares, checked. `namespaces` and `shard` are the manager's restrictions."""
+
+    def __init__(
+        self, reconciler: Reconciler[Any], namespaces: Sequence[str] = (), shard: Selector | None = None
+    ) -> None:
+        self.name = reconciler.name
+        self.model = reconciled_model(type(reconciler))
+        self.local = Access(self.name, namespaces)
+        self.remote = Access(self.name)
+        for problem in mistakes_in(reconciler, self.model):
+            raise ConfigError(f"{type(reconciler).__name__}: {problem}")
+        try:
+            self.kind = kind_of(self.model)
+            self.local.declare(reconciler.reads, ())
+            self.local.declare(reconciler.writes, WRITE_VERBS)
+            self.remote.declare(reconciler.remote_kinds, WRITE_VERBS)
+            created, written = self.local.granted("create"), self.local.granted("create", "patch", "update")
+            self.primary = self._declare_primary(reconciler, shard)
+            if created and not self.primary.watch.verbs:
+                self._grant_ownership(created)
+            if reconciler.emits_events:
+                self._grant_events(written)
+        except (TypeError, SelectorError) as error:
+            raise ConfigError(f"{self.name}: {error}") from None
+
+    def _declare_primary(self, reconciler: Reconciler[Any], shard: Selector | None) -> View:
+        watch, kind, access = reconciler.watch or Watch(self.model), self.kind, self.local
+        selector = Selector.of(watch.selector) & Selector.of(reconciler.selector) & Selector.of(shard)
+        primary = access.view(replace(watch, selector=selector), ("patch",))
+        if not selector:  # a shard is no view of the kind: reading it would silently miss the other shards' objects
+            access.views.append(primary)
+        if reconciler.finalizer or reconciler.obsolete_finalizers:
+            access.grant(kind, ("patch",), watch.namespace)
+        if has_status(self.model):
+            access.grant(kind, ("patch",), watch.namespace, "status")
+        return primary
+
+    def _grant_ownership(self, created: Iterable[tuple[Kind, Permission]]) -> None:
+        """For `blockOwnerDeletion`, as on OpenShift: the reconciled object, and each child, may own children."""
+        self.local.grant(self.kind, ("update",), self.primary.watch.namespace, "finalizers")
+        for kind, entry in created:
+            self.local.grant(kind, ("update",), entry.namespace, "finalizers", entry.name or None)
+
+    def _grant_events(self, written: Iterable[tuple[Kind, Permission]]) -> None:
+        """Wherever it reconciles or writes. The Events of an object with no namespace go to `default`."""
+        places = [(self.kind, self.primary.watch.namespace), *((kind, entry.namespace) for kind, entry in written)]
+        for kind, namespace in places:
+            if not self.local.allows(EVENT, "patch", "") or not self.local.allows(EVENT, "create", ""):
+                self.local.grant(EVENT, ("create", "patch"), namespace if kind.namespaced else "default")
+
+
+def has_status(model: type[Object]) -> bool:
+    return not issubclass(model, Resource) or "status" in model.__struct_fields__

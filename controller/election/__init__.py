@@ -1,0 +1,1 @@
+"""The Lease, and whether this process may work."""

@@ -1,0 +1,1 @@
+"""Logs, Events, run history and the watchdog."""

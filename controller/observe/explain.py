@@ -1,0 +1,110 @@
+"""The answer to `trimtab why`, as JSON. It holds names and never contents."""
+
+import time
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from trimtab.controller.controller import Controller
+from trimtab.controller.observe.history import MAX_ENTRIES, History, RunRecord
+from trimtab.informers.indexes import UNINDEXABLE, FieldIndexer, by_controller
+from trimtab.informers.tracking import STATE, Topic
+from trimtab.kubeapi.resources import Key, Kind
+from trimtab.kubeapi.selectors import Selector
+from trimtab.metrics.server import Page
+
+
+def why_page(controllers: Iterable[Controller], history: History, query: Mapping[str, str]) -> Page:
+    controllers, wanted = list(controllers), query.get("kind", "")
+    matching = [controller for controller in controllers if wanted.lower() in _spellings(controller.declared.kind)]
+    if not matching:
+        kinds = ", ".join(sorted({controller.declared.kind.name for controller in controllers}))
+        return _json({"error": f"no running reconciler reconciles {wanted}. Choose from: {kinds}"}, 404)
+    kind, name = matching[0].declared.kind, query.get("name", "")
+    key = Key(query.get("namespace") or "default" if kind.namespaced else "", name)
+    known = [controller for controller in matching if key in controller.states or history.of(controller.name, key)]
+    if not known:
+        elsewhere = sorted({other.namespace for other in matching[0].states if other.name == name})[:5]
+        cure = f"It has one in: {', '.join(elsewhere)}; pass -n" if elsewhere else "Check the name, and the shard"
+        problem = matching[0].waiting_for or f"this controller knows no {kind.name} {key}. {cure}"
+        return _json({"error": problem}, 404)
+    reconcilers = [_explain(controller, key, history) for controller in known]
+    return _json({"kind": kind.name, "namespace": key.namespace, "name": name, "reconcilers": reconcilers})
+
+
+def _json(content: dict[str, Any], status: int = 200) -> Page:
+    return Page(msgspec.json.encode(content), status, "application/json")
+
+
+def _spellings(kind: Kind) -> set[str]:
+    names = {kind.name.lower(), kind.plural, *kind.short_names}
+    return names | {f"{name}.{kind.group}" for name in names}
+
+
+def _explain(controller: Controller, key: Key, history: History) -> dict[str, Any]:
+    state, due_in = controller.states.get(key), controller.queue.due_in(key)
+    if state is None:
+        standing = "gone"
+    elif controller.queue.is_held(key):
+        standing = "running"
+    elif not controller.is_working:
+        standing = "standby"
+    else:
+        standing = "queued" if due_in == 0 or state.retry.outcome is None else state.retry.outcome
+    reads = [read for read in state.reads if _is_worth_showing(read.topic)] if state else []
+    return {
+        "reconciler": controller.name,
+        "state": standing,
+        "reason": state.reason if state else "",
+        "failures": state.retry.failures if state else 0,
+        "nextRun": None if due_in is None else _time(time.time() + due_in),
+        "wakesOn": [_describe(read.subscribers.kind, read.topic, read.selector) for read in reads[:MAX_ENTRIES]],
+        "wakesOnOmitted": max(0, len(reads) - MAX_ENTRIES),
+        "runs": [_run(record) for record in history.of(controller.name, key)],
+    }
+
+
+def _is_worth_showing(topic: Topic) -> bool:
+    """Not the hold on another cluster, or the watch for misfits that comes with each read by index."""
+    return topic.by != "cluster" and not (isinstance(topic.by, FieldIndexer) and topic.value is UNINDEXABLE)
+
+
+def _run(record: RunRecord) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "started": _time(record.started),
+        "seconds": round(record.duration, 4),
+        "causes": [str(cause) for cause in record.causes],
+        "reads": [
+            {
+                "what": _describe(read.kind, read.topic, read.selector),
+                "list": read.topic.by != "name",
+                "found": int(read.found),
+            }
+            for read in record.reads
+        ],
+        "writes": [str(write) for write in record.writes],
+        "omitted": record.omitted,
+        "outcome": record.outcome,
+        "reason": record.reason,
+        "message": record.message,
+    }
+
+
+def _describe(kind: str, topic: Topic, selector: Selector) -> str:
+    if topic == STATE:
+        return f"the cache of {kind} becoming readable"
+    if topic.by == "name":
+        return f"{kind} {Key(topic.namespace, topic.value or '')}"
+    text = f"every {kind}" + (f" in {topic.namespace}" if topic.namespace else "")
+    if isinstance(topic.by, FieldIndexer):
+        text += f" with {topic.by.name}={topic.value}"
+    elif topic.by is by_controller:
+        text += " that it owns"
+    return text + (f" labelled {selector}" if selector else "")
+
+
+def _time(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

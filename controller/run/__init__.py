@@ -1,0 +1,1 @@
+"""One run, from cached bytes to an outcome: reads, children, status and finalizers."""

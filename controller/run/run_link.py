@@ -1,0 +1,80 @@
+"""A run's link in the request chain. It records each write, and counts it as a read of what it returns."""
+
+import asyncio
+
+from trimtab.controller.access.bound_watches import Source, Sources
+from trimtab.controller.run.run import Run
+from trimtab.controller.scheduling.pacing import Pacer, unpaced
+from trimtab.informers.informer import Informer
+from trimtab.informers.tracking import Change, Topic
+from trimtab.kubeapi.chain import Link, Request, Response, Send
+from trimtab.kubeapi.resources import Key, Kind, Object
+from trimtab.kubeapi.stored import Projection, version_order
+from trimtab.kubeapi.writes import Write, WriteResult
+
+
+class RunLink(Link):
+    def __init__(self, run: Run, sources: Sources, pacer: Pacer) -> None:
+        self._run, self._sources, self._pacer = run, sources, pacer
+
+    async def send(self, request: Request, onward: Send) -> Response:
+        self._run.require_live()
+        watching = self._before(request.write) if request.write else []
+        answered = asyncio.get_running_loop().create_future()
+        if request.mutates:
+            self._run.hold_key_until(answered)  # the next run must see it, even if this one has left it behind
+        in_request = unpaced.set(True)
+        try:
+            response = await onward(request)
+            if response.result and not self._run.has_ended:
+                self._after(response.result, watching)
+            return response
+        finally:
+            answered.set_result(None)
+            unpaced.reset(in_request)
+            if self._pacer.is_resting:
+                await asyncio.sleep(0)  # the author's code goes on from here, and so in its turn
+
+    def leaving(self, request: Request) -> None:
+        self._run.require_live()
+
+    def _before(self, write: Write) -> list[tuple[Source, Informer]]:
+        if write.echo_of:
+            self._run.state.expect_echo(write.uid)
+        if write.uid == self._run.stored.uid:
+            return []
+        resource = write.resource
+        kind = Kind(resource.api_version, resource.kind, resource.plural)
+        watching = list(self._sources.for_write(kind, write.key.namespace))
+        for source, informer in watching:
+            if write.before is None and source.wake_model(write.model) and (cached := informer.store.get(*write.key)):
+                write.before = cached.raw
+        return watching
+
+    def _after(self, result: WriteResult, watching: list[tuple[Source, Informer]]) -> None:
+        write = result.write
+        self._run.note_write(result)
+        if write.echo_of and result.returned_object:
+            self._run.state.record_echo(write.uid, write.echo_of, result.stored().version)
+        for source, informer in watching:
+            depend_on(self._run, self._sources, result.key, write.model, source, informer)
+            if result.returned_object and not (write.dry_run or result.gone):
+                self._catch_up(result, source, informer)
+
+    def _catch_up(self, result: WriteResult, source: Source, informer: Informer) -> None:
+        stored, current = result.stored(informer.spec.projection), informer.store.get(*result.key)
+        if source.view.watch.lazy:
+            informer.bodies.offer(result.stored(Projection(managed_fields=source.view.watch.managed_fields)))
+        # The watch may have brought someone's later change before the response came.
+        overtaken = (
+            version_order(current.version) > version_order(stored.version) if current else informer.has_passed(stored)
+        )
+        if overtaken:
+            change = Change(*result.key, stored, current)
+            self._run.state.notice(informer.spec.kind, change, source.wake_model(result.write.model))
+
+
+def depend_on(run: Run, sources: Sources, key: Key, model: type[Object], source: Source, informer: Informer) -> None:
+    run.state.subscribe(informer.subscribers, Topic("name", *key), source.wake_model(model))
+    if sources.start:
+        sources.start(informer)

@@ -1,0 +1,108 @@
+"""Carries out one run, and sees to what follows it: the next run, the metrics, the log and the history."""
+
+import time
+from typing import Any
+
+from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.context import Surroundings
+from trimtab.controller.observe.history import MAX_MESSAGE
+from trimtab.controller.observe.reporting import count_run, log_run, set_standing
+from trimtab.controller.outcomes import Result, reason_of
+from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.run.applying import still_cached
+from trimtab.controller.run.dispatch import Dispatch
+from trimtab.controller.run.object_state import ObjectState
+from trimtab.controller.run.run import Run, current_run
+from trimtab.controller.run.write_loops import slow_write_loops
+from trimtab.controller.scheduling.outages import Outages
+from trimtab.controller.scheduling.retries import QUIET_CONFLICTS, RetryState, next_retry
+from trimtab.controller.scheduling.workers import Job
+from trimtab.controller.scheduling.workqueue import Priority, WorkQueue
+from trimtab.controller.shared import Shared
+from trimtab.informers.tracking import Cause
+from trimtab.kubeapi.log import Log
+from trimtab.kubeapi.redaction import redact_text
+from trimtab.kubeapi.stored import Stored
+from trimtab.metrics.collectors import ControllerMetrics
+
+_RETRY, _REQUEUE = Cause("retry"), Cause("requeue")
+
+
+class Runner:
+    def __init__(
+        self,
+        reconciler: Reconciler[Any],
+        declared: Declared,
+        surroundings: Surroundings,
+        queue: WorkQueue,
+        shared: Shared,
+    ) -> None:
+        self.outages = Outages(queue, shared.clock)
+        self.metrics = ControllerMetrics(shared.metrics, declared.name)
+        self._reconciler, self._declared, self._surroundings = reconciler, declared, surroundings
+        self._queue, self._shared = queue, shared
+        self._log = Log(controller=declared.name)
+
+    async def run(self, state: ObjectState, stored: Stored, job: Job) -> None:
+        if not state.causes:
+            state.note(_RETRY if state.retry.failures or state.retry.conflicts else _REQUEUE)
+        run = Run(self._declared.name, self._declared.kind.name, state, stored, job)
+        job.record = run.record
+        current_run.set(run)
+        began = time.perf_counter()
+        state.begin_run()
+        result: Result
+        try:
+            result = await Dispatch(self._reconciler, self._declared.model, run, self._surroundings)()
+        except Exception as error:  # such as from a model's own checks
+            result = error
+        finally:
+            run.end()
+            state.end_run()
+        run.record.duration = time.perf_counter() - began
+        delay = self._plan_next(state, run, result)
+        try:
+            self._remember(state, run, result)
+            self._report(run, result, delay)
+        except Exception as error:
+            Log(**run.log_fields).error("The book-keeping after a run failed", error)
+
+    def _plan_next(self, state: ObjectState, run: Run, result: Result) -> float | None:
+        key, before = state.key, state.retry
+        retry, delay = next_retry(before, result, self._reconciler.failure_backoff, finalizing=run.is_finalizing)
+        priority = Priority.FRESH if self._is_still_fresh(state, retry) else Priority.TIMED
+        if retry.in_outage and delay is not None:
+            delay = self.outages.delay_for(key, delay, priority)
+        elif before.in_outage and retry.outcome in ("success", "requeue"):
+            self.outages.recovered(key)
+        else:
+            self.outages.forget(key)
+        if run.again_within is not None:
+            delay = run.again_within if delay is None else min(delay, run.again_within)
+        if delay is not None:
+            self._queue.add_after(key, delay, priority)
+        reason, message = map(redact_text, reason_of(result))
+        set_standing(self.metrics, state, retry, reason)
+        run.record.outcome, run.record.reason = retry.outcome or "success", reason
+        run.record.message = message[:MAX_MESSAGE]
+        return delay
+
+    def _is_still_fresh(self, state: ObjectState, retry: RetryState) -> bool:
+        """A change keeps its place while it fails through no fault of its own, for about 20 s."""
+        is_unanswered = retry.outcome == "conflict" or (retry.in_outage and retry.outages <= QUIET_CONFLICTS)
+        return is_unanswered and self._queue.priority_of(state.key) is Priority.FRESH
+
+    def _remember(self, state: ObjectState, run: Run, result: Result) -> None:
+        # A run that ended early has not said which children it no longer wants.
+        earlier = still_cached(state.applied) if state.applied and isinstance(result, Exception) else {}
+        state.applied = earlier | run.applied or None
+        answered_generation, state.generation = state.generation, run.generation
+        if run.rewrites or state.loops:
+            slow_write_loops(state, run, answered_generation, self._shared.clock.time(), self.metrics)
+
+    def _report(self, run: Run, result: Result, delay: float | None) -> None:
+        self._shared.history.add(run.record)
+        count_run(self.metrics, run, result)
+        log_run(self._log, run, result, delay)
+        for observer in self._shared.observers:
+            observer(run.record, result if isinstance(result, Exception) else None)

@@ -1,0 +1,1 @@
+"""When a key runs: the work queue, limiters, the retry policy and the workers."""

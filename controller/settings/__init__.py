@@ -1,0 +1,1 @@
+"""A reconciler's settings, from files, flags and Secrets."""

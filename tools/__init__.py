@@ -1,0 +1,1 @@
+"""The `trimtab` command. None of it is public."""

@@ -1,0 +1,118 @@
+"""The process of one generation. It imports the author's code, and when told to, runs it and shows what happens."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from typing import Any
+
+import anyio
+import structlog
+from structlog.processors import CallsiteParameter, CallsiteParameterAdder
+from structlog.typing import EventDict
+
+from trimtab.controller.manager import Manager
+from trimtab.controller.observe import reporting
+from trimtab.controller.observe.authors_code import folders_in_use, traceback_of
+from trimtab.controller.observe.logs import configure_logging
+from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.testing.seeding import apply_manifests, crds_to_install, install_crds, is_crd, models_of
+from trimtab.controller.testing.settling import settle, unsettled
+from trimtab.kubeapi.client import Client
+from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.log import Log
+from trimtab.tools.cli import options
+from trimtab.tools.dev.journal import Journal
+from trimtab.tools.dev.messages import Failed, Load, Loaded, Reported, Seeded, Start
+from trimtab.tools.dev.screen import Screen
+
+_SHUTDOWN_TIMEOUT = 2.0
+
+
+def main(session: Connection, lifeline: int) -> None:
+    for descriptor in (session.fileno(), lifeline):
+        os.set_inheritable(descriptor, False)
+    # Kills this process group when the session dies. Unlike a thread, it works whatever the code is stuck in.
+    reaper = ["/bin/sh", "-c", "read -r _; kill -KILL 0"]
+    os.posix_spawn(reaper[0], reaper, {}, file_actions=[(os.POSIX_SPAWN_DUP2, lifeline, 0)])
+    try:
+        _serve(session)
+    except ConfigError as error:
+        session.send(Failed(str(error), folders_in_use(error)))
+    except Exception as error:
+        if not session.poll():  # or else the session has hung up, and wants no more of this generation
+            Screen(stderr=True).verbatim(traceback_of(error))
+            session.send(Failed(f"the code raised {type(error).__name__}: see above", folders_in_use(error)))
+
+
+def _serve(session: Connection) -> None:
+    load: Load = session.recv()
+    _configure_logging(load.log_level)
+    sys.dont_write_bytecode = True  # cached bytecode looks fresh after an edit of the same size in the same second
+    plugins, reconcilers = options.load(load.sources, load.names, load.config, load.assignments)
+    crds_to_install(models_of(reconcilers))  # checks the declarations and the models
+    examples = dict.fromkeys(plugin.examples for plugin in plugins if plugin.examples)
+    session.send(Loaded(list(examples), folders_in_use()))
+    start: Start = session.recv()
+    os.environ["KUBECONFIG"] = str(start.kubeconfig)
+    anyio.run(_run, session, reconcilers, start)
+
+
+async def _run(session: Connection, reconcilers: Sequence[Reconciler[Any]], start: Start) -> None:
+    manager = Manager(
+        reconcilers,
+        kubeconfig=start.kubeconfig,
+        why_bind_address=start.why_address,
+        shutdown_timeout=_SHUTDOWN_TIMEOUT,
+    )
+    async with Client.from_kubeconfig(start.kubeconfig, field_manager="trimtab-dev") as client:
+        await install_crds(client, crds_to_install(models_of(reconcilers), start.manifests))
+        await apply_manifests(client, [manifest for manifest in start.manifests if not is_crd(manifest)])
+    session.send(Seeded())
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, manager.stop)
+    journal = Journal(manager, Screen())
+    failure: Exception | None = None
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_report_at_rest, session, manager, journal, start)
+        try:
+            await manager.run(task_status=journal)
+        except Exception as error:
+            failure = error  # raised outside the group, which would wrap it
+        tasks.cancel_scope.cancel()
+    if failure:
+        raise failure
+
+
+async def _report_at_rest(session: Connection, manager: Manager, journal: Journal, start: Start) -> None:
+    restless = []
+    with anyio.move_on_after(start.timeout) as deadline:
+        await journal.has_started.wait()
+        await settle(manager)
+    if deadline.cancelled_caught:
+        started = journal.has_started.is_set()
+        restless = (unsettled(manager) or journal.busiest()) if started else ["a lifespan has not reached its yield"]
+    failing = journal.show_summary(restless, start.timeout)
+    if not start.once:
+        journal.follow()
+    session.send(Reported(is_well=not failing and not restless))
+
+
+def _configure_logging(level: str) -> None:
+    configure_logging(level, "console")
+    origin = CallsiteParameterAdder([CallsiteParameter.PATHNAME], additional_ignores=[__name__, Log.__module__])
+    runtime = os.path.dirname(os.path.dirname(reporting.__file__))
+
+    def drop_what_is_shown_anyway(logger: Any, method: str, event: EventDict) -> EventDict:
+        file = origin(logger, method, {})["pathname"]
+        if file == reporting.__file__ or (method == "info" and file.startswith(runtime + os.sep)):
+            raise structlog.DropEvent
+        return event
+
+    if level != "debug":
+        structlog.configure(processors=[drop_what_is_shown_anyway, *structlog.get_config()["processors"]])
+
+
+if __name__ == "__main__":
+    main(Connection(int(sys.argv[1])), int(sys.argv[2]))
