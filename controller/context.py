@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from structlog.typing import FilteringBoundLogger
 
-from trimtab.controller.access.bound_watches import Sources
+from trimtab.controller.access.bound_watches import BoundWatches
 from trimtab.controller.access.remote import Remote, RemoteClusters
 from trimtab.controller.observe.events import EventRecorder, Subject
 from trimtab.controller.outcomes import CacheMiss
@@ -34,7 +34,7 @@ class Surroundings(NamedTuple):
     """What is the same for all the runs of one controller."""
 
     own_kind: Kind
-    sources: Sources
+    watches: BoundWatches
     remotes: RemoteClusters
     events: EventRecorder | None
     shared: Shared
@@ -50,14 +50,14 @@ class Cluster:
         self._run = run
         self._surroundings = surroundings
         self._remote = remote
-        self._sources = remote.sources if remote else surroundings.sources
+        self._watches = remote.watches if remote else surroundings.watches
         self._own_kind = surroundings.own_kind
 
     @functools.cached_property
     def _connection(self) -> Connection:
         run, name = self._run, self._run.record.controller
-        link = RunLink(run, self._sources, self._surroundings.shared.pacer)
-        return self._sources.cache.connection.branch(
+        link = RunLink(run, self._watches, self._surroundings.shared.pacer)
+        return self._watches.cache.connection.branch(
             link, lane=name, field_manager=name, namespace=run.stored.namespace
         )
 
@@ -72,7 +72,7 @@ class Cluster:
         if found is None:
             kind = kind_of(model)
             key = Key(self._namespace(kind, namespace), name)
-            selector = " or ".join(str(source.view.selector) for source in self._sources.for_read(model, key.namespace))
+            selector = " or ".join(str(bound.selector) for bound in self._watches.for_read(model, key.namespace))
             raise CacheMiss(f"{kind.name} {key} does not exist" + (f" with labels {selector}" if selector else ""))
         return found
 
@@ -81,7 +81,7 @@ class Cluster:
         if namespace is ALL_NAMESPACES:
             raise ValueError("an object is read by name from one namespace: use ctx.list to look in all")
         return await reading.find(
-            self._run, self._sources, model, Key(self._namespace(kind_of(model), namespace), name)
+            self._run, self._watches, model, Key(self._namespace(kind_of(model), namespace), name)
         )
 
     async def list(
@@ -104,7 +104,7 @@ class Cluster:
         scope = "" if everywhere else self._namespace(kind_of(model), namespace)
         if (selector := selector_to_list(labels)) is None:
             return []
-        return await reading.select(self._run, self._sources, model, scope, selector, index, owned, skip_invalid)
+        return await reading.select(self._run, self._watches, model, scope, selector, index, owned, skip_invalid)
 
     async def update(self, obj: ManifestT, *, dry_run: bool = False) -> ManifestT:
         """Send what changed since the object was read, if it is still at that version, and bring it up to date.
@@ -125,7 +125,7 @@ class Cluster:
         body, owner_uid = self._new_manifest(obj, kind, owner)
         if not body["metadata"].get("name"):
             raise ValueError(f"a {kind.name} needs metadata.name to be applied; with generateName, use ctx.create")
-        applier = Applier(self._run, self._sources, self._connection, kind, model_of(obj), body)
+        applier = Applier(self._run, self._watches, self._connection, kind, model_of(obj), body)
         return cast(ManifestT, await applier.apply(owner_uid, adopt))
 
     async def create(self, obj: ManifestT, *, owner: Object | _Default | None = _Default.THIS_OBJECT) -> ManifestT:
@@ -152,7 +152,7 @@ class Cluster:
 
     async def _require(self, obj: Manifest, *verbs: str, subresource: str = "") -> Kind:
         self._run.require_live()
-        access = self._sources.access
+        access = self._watches.access
         kind = access.declared_kind(kind_of(obj))
         namespace = self._namespace(kind, key_of(obj).namespace)
         name = None if verbs == ("create",) else key_of(obj).name  # RBAC cannot narrow a POST to names
@@ -162,7 +162,7 @@ class Cluster:
                 key = Key(namespace, key_of(obj).name)
                 raise ConfigError(
                     f"{access.owner} has not declared that it may {verb} {kind.name} {key}: "
-                    f"add {entry} to its {'remote_kinds' if self._sources.is_remote else 'writes'}, "
+                    f"add {entry} to its {'remote_kinds' if self._watches.is_remote else 'writes'}, "
                     "or widen that entry's verbs, namespace or names"
                 )
         if self._remote:
@@ -181,14 +181,14 @@ class Cluster:
         if owner is None:
             return body, None
         subject = self._subject(None if isinstance(owner, _Default) else owner)
-        if subject.namespace not in ("", namespace) or (self._sources.is_remote and isinstance(owner, _Default)):
+        if subject.namespace not in ("", namespace) or (self._watches.is_remote and isinstance(owner, _Default)):
             raise ValueError(
                 f"{subject.kind} {Key(subject.namespace, subject.name)} cannot own {kind.name} {key_of(body)} "
                 "in another namespace, scope or cluster: pass owner=None, and clean up with a finalizer"
             )
         reference = {"apiVersion": subject.api_version, "kind": subject.kind, "name": subject.name, "uid": subject.uid}
         others = [entry for entry in metadata.get("ownerReferences") or () if entry.get("uid") != subject.uid]
-        may_block = self._sources.is_remote or self._sources.access.allows_blocking(*subject[:4])
+        may_block = self._watches.is_remote or self._watches.access.allows_blocking(*subject[:4])
         blocking = {"blockOwnerDeletion": True} if may_block else {}
         metadata["ownerReferences"] = [*others, {**reference, "controller": True, **blocking}]
         return body, subject.uid
@@ -244,7 +244,7 @@ class Context(Cluster):
         """Emit an Event in the background, on the reconciled object or another. Repeats are counted, floods dropped."""
         self._run.require_live()
         if events := self._surroundings.events:
-            subject, access = self._subject(on), self._sources.access
+            subject, access = self._subject(on), self._watches.access
             if not access.allows_event(subject.namespace):
                 raise ConfigError(
                     f"{access.owner} has not declared that it may send an Event in {subject.namespace or 'default'}: "

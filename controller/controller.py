@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from trimtab.controller.access.bound_watches import Source, Sources
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.access.remote import RemoteClusters
 from trimtab.controller.context import Surroundings
 from trimtab.controller.observe.reporting import set_standing
@@ -38,21 +38,21 @@ _START, _RESYNC, _ENQUEUED = Cause("start-up"), Cause("periodic resync"), Cause(
 class Controller(Part):
     """It fills its caches on every replica, and works only where it leads."""
 
-    def __init__(self, reconciler: Reconciler[Any], declared: Declared, shared: Shared) -> None:
+    def __init__(self, reconciler: Reconciler[Any], declared: ReconcilerAccess, shared: Shared) -> None:
         self.name = declared.name
         self.reconciler = reconciler
         self.declared = declared
         self.states: dict[Key, ObjectState] = {}
         self.queue = WorkQueue(shared.clock, QueueMetrics(shared.metrics, self.name))
         self.workers = Workers(self.name, self.queue, reconciler.concurrency, shared.pacer, self._work)
-        self.primary = Source.bind(declared.primary, shared.cache)
-        self.sources = Sources(declared.local, shared.cache)
+        self.primary = BoundWatch.bind(declared.primary, shared.cache)
+        self.watches = BoundWatches(declared.local, shared.cache)
         self.remotes = RemoteClusters(declared.remote, reconciler.concurrency, shared)
         self.context = contextvars.copy_context()  # what each run's task starts from
         self.is_filled = False
         self.is_working = False
         events = shared.events if reconciler.emits_events else None
-        surroundings = Surroundings(declared.kind, self.sources, self.remotes, events, shared)
+        surroundings = Surroundings(declared.kind, self.watches, self.remotes, events, shared)
         self._runner = Runner(reconciler, declared, surroundings, self.queue, shared)
         self._shared = shared
         self._log = Log(controller=self.name)
@@ -81,11 +81,11 @@ class Controller(Part):
     def problems(self) -> Iterable[str]:
         if self.waiting_for:
             return
-        for source in (self.primary, *self.sources.all):
-            for informer in source.informers.values():
+        for bound in (self.primary, *self.watches.all):
+            for informer in bound.informers.values():
                 if not informer.started:
                     yield f"{self.name} is starting"
-                elif not source.may_read(informer):
+                elif not bound.may_read(informer):
                     yield informer.problem
 
     async def run(self) -> None:
@@ -117,13 +117,13 @@ class Controller(Part):
             if self.waiting_for:
                 self._log.warning("Waiting for a CRD", reason=self.waiting_for)
             await cache.wait_until(partial(_none_in, gates, State.SYNCING, State.ABSENT))
-        others = [informer for source in self.sources.all for informer in source.informers.values()]
+        others = [informer for bound in self.watches.all for informer in bound.informers.values()]
         cache.start(others, self._shared.tasks)
         await cache.wait_until(partial(_none_in, others, State.SYNCING))
 
     def _prerequisites(self) -> list[Informer]:
-        required = (source for source in self.sources.all if source.view.watch.prerequisite)
-        return [informer for source in required for informer in source.informers.values()]
+        required = (bound for bound in self.watches.all if bound.watch.prerequisite)
+        return [informer for bound in required for informer in bound.informers.values()]
 
     def _on_change(self, change: Change) -> None:
         key = Key(change.namespace, change.name)

@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup, TaskStatus
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from yarl import URL
 
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.background import Lifespan, WhileLeading
 from trimtab.controller.controller import Controller
 from trimtab.controller.election.elector import Elector, LeaderElection
@@ -208,7 +208,7 @@ class Manager:
 
 def _declare(
     reconcilers: list[Reconciler[Any]], namespaces: Sequence[str], selector: SelectorLike | None
-) -> list[tuple[Reconciler[Any], Declared]]:
+) -> list[tuple[Reconciler[Any], ReconcilerAccess]]:
     try:
         shard = Selector.of(selector)
     except SelectorError as error:
@@ -216,7 +216,7 @@ def _declare(
     names = [reconciler.name for reconciler in reconcilers]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise ConfigError(f"two reconcilers are called {min(repeated)}: give one of them another `name`")
-    return [(reconciler, Declared(reconciler, namespaces, shard)) for reconciler in reconcilers]
+    return [(reconciler, ReconcilerAccess(reconciler, namespaces, shard)) for reconciler in reconcilers]
 
 
 def _require_dry_run_support(reconcilers: list[Reconciler[Any]]) -> None:

@@ -36,7 +36,7 @@ class Permission(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class ResolvedWatch:
     """A Watch entry, resolved."""
 
     watch: Watch
@@ -50,12 +50,12 @@ class View:
         return next(iter(self.specs.values())).api_versions
 
 
-class Access:
+class ClusterAccess:
     """For one cluster."""
 
     def __init__(self, owner: str, namespaces: Sequence[str] = ()) -> None:
         self.owner = owner
-        self.views: list[View] = []
+        self.watches: list[ResolvedWatch] = []
         self.permissions: dict[Permission, str] = {}  # each with the kind's plural
         self.models: list[type[Object]] = []
         self._namespaces = tuple(namespaces)
@@ -96,9 +96,9 @@ class Access:
                 self.models.append(entry.kind)
                 self.grant(kind_of(entry.kind), entry.verbs, entry.namespace, entry.subresource, entry.names)
             else:
-                self.views.append(self.view(entry if isinstance(entry, Watch) else Watch(entry), default_verbs))
+                self.watches.append(self.resolve(entry if isinstance(entry, Watch) else Watch(entry), default_verbs))
 
-    def view(self, watch: Watch, default_verbs: Sequence[str]) -> View:
+    def resolve(self, watch: Watch, default_verbs: Sequence[str]) -> ResolvedWatch:
         kind = kind_of(watch.kind)
         if watch.metadata_only and (required := _required_beyond_metadata(watch.kind)):
             raise ConfigError(
@@ -119,7 +119,7 @@ class Access:
             for namespace in self._scopes(kind, watch.namespace)
         }
         indexers = {name: FieldIndexer(name, watch.kind, function) for name, function in watch.indexes.items()}
-        return View(watch, kind, specs, selector, indexers)
+        return ResolvedWatch(watch, kind, specs, selector, indexers)
 
     def grant(
         self,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trimtab.controller.access.cluster_access import EVENT, WRITE_VERBS, Access, Permission, View
+from trimtab.controller.access.cluster_access import EVENT, WRITE_VERBS, ClusterAccess, Permission, ResolvedWatch
 from trimtab.controller.access.mistakes import mistakes_in
 from trimtab.controller.declarations import Watch
 from trimtab.controller.reconciler import Reconciler, reconciled_model
@@ -13,7 +13,7 @@ from trimtab.kubeapi.resources import Kind, Object, Resource, kind_of
 from trimtab.kubeapi.selectors import Selector, SelectorError
 
 
-class Declared:
+class ReconcilerAccess:
     """All that one reconciler declares, checked. `namespaces` and `shard` are the manager's restrictions."""
 
     def __init__(
@@ -21,8 +21,8 @@ class Declared:
     ) -> None:
         self.name = reconciler.name
         self.model = reconciled_model(type(reconciler))
-        self.local = Access(self.name, namespaces)
-        self.remote = Access(self.name)
+        self.local = ClusterAccess(self.name, namespaces)
+        self.remote = ClusterAccess(self.name)
         for problem in mistakes_in(reconciler, self.model):
             raise ConfigError(f"{type(reconciler).__name__}: {problem}")
         try:
@@ -39,12 +39,12 @@ class Declared:
         except (TypeError, SelectorError) as error:
             raise ConfigError(f"{self.name}: {error}") from None
 
-    def _declare_primary(self, reconciler: Reconciler[Any], shard: Selector | None) -> View:
+    def _declare_primary(self, reconciler: Reconciler[Any], shard: Selector | None) -> ResolvedWatch:
         watch, kind, access = reconciler.watch or Watch(self.model), self.kind, self.local
         selector = Selector.of(watch.selector) & Selector.of(reconciler.selector) & Selector.of(shard)
-        primary = access.view(replace(watch, selector=selector), ("patch",))
+        primary = access.resolve(replace(watch, selector=selector), ("patch",))
         if not selector:  # a shard is no view of the kind: reading it would silently miss the other shards' objects
-            access.views.append(primary)
+            access.watches.append(primary)
         if reconciler.finalizer or reconciler.obsolete_finalizers:
             access.grant(kind, ("patch",), watch.namespace)
         if has_status(self.model):

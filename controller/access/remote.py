@@ -7,8 +7,8 @@ import math
 import anyio
 import structlog
 
-from trimtab.controller.access.bound_watches import Sources
-from trimtab.controller.access.cluster_access import Access
+from trimtab.controller.access.bound_watches import BoundWatches
+from trimtab.controller.access.cluster_access import ClusterAccess
 from trimtab.controller.access.server_shares import ServerShare, ServerShares
 from trimtab.controller.run.run import Run
 from trimtab.controller.shared import Shared
@@ -23,8 +23,8 @@ MAX_RESPONSE_BYTES = 16 * 2**20
 
 
 class Remote:
-    def __init__(self, access: Access, cache: Cache, share: ServerShare) -> None:
-        self.sources = Sources(access, cache, self._start)
+    def __init__(self, access: ClusterAccess, cache: Cache, share: ServerShare) -> None:
+        self.watches = BoundWatches(access, cache, self._start)
         self.share = share
         self._wanted, self._to_start = anyio.create_memory_object_stream[Informer](math.inf)
 
@@ -37,7 +37,7 @@ class Remote:
 
     async def run(self, opened_for: str) -> None:
         structlog.contextvars.bind_contextvars(cluster=f"of {opened_for}")
-        cache = self.sources.cache
+        cache = self.watches.cache
         try:
             async with cache.connection, self._wanted, self._to_start, anyio.create_task_group() as tasks:
                 async for informer in self._to_start:
@@ -48,7 +48,7 @@ class Remote:
 
 
 class RemoteClusters:
-    def __init__(self, access: Access, workers: int, shared: Shared) -> None:
+    def __init__(self, access: ClusterAccess, workers: int, shared: Shared) -> None:
         self._access = access
         self._shared = shared
         self._shares = ServerShares(workers)
@@ -58,7 +58,7 @@ class RemoteClusters:
 
     @property
     def caches(self) -> list[Cache]:
-        return [remote.sources.cache for remote in self._remotes.values()]
+        return [remote.watches.cache for remote in self._remotes.values()]
 
     def connect(self, run: Run, kubeconfig: bytes, context: str | None) -> Remote:
         state, shared = run.state, self._shared

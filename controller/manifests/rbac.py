@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trimtab.controller.access.cluster_access import Access
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.cluster_access import ClusterAccess
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS
 from trimtab.controller.reconciler import Reconciler
 from trimtab.kubeapi.codec import Json
@@ -28,10 +28,10 @@ class Right(NamedTuple):
 
 
 def rights_of(reconcilers: Iterable[Reconciler[Any]], namespaces: Sequence[str] = ()) -> set[Right]:
-    return {right for reconciler in reconcilers for right in rights_in(Declared(reconciler, namespaces).local)}
+    return {right for reconciler in reconcilers for right in rights_in(ReconcilerAccess(reconciler, namespaces).local)}
 
 
-def rights_in(access: Access) -> Iterator[Right]:
+def rights_in(access: ClusterAccess) -> Iterator[Right]:
     for granted, plural in access.permissions.items():
         resource = f"{_IRREGULAR.get((granted.group, granted.kind), plural)}/{granted.subresource}".rstrip("/")
         yield Right(granted.namespace, granted.group, resource, granted.verb, granted.name)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from trimtab.controller.access.bound_watches import Sources
+from trimtab.controller.access.bound_watches import BoundWatches
 from trimtab.controller.outcomes import Blocked
 from trimtab.controller.run.reading import require_readable
 from trimtab.controller.run.run import Run
@@ -47,12 +47,12 @@ def still_cached(applied: dict[Any, _Applied]) -> dict[Any, _Applied]:
 
 class Applier:
     def __init__(
-        self, run: Run, sources: Sources, connection: Connection, kind: Kind, model: type[Object], body: Json
+        self, run: Run, watches: BoundWatches, connection: Connection, kind: Kind, model: type[Object], body: Json
     ) -> None:
-        self._run, self._sources, self._connection = run, sources, connection
+        self._run, self._watches, self._connection = run, watches, connection
         self._kind, self._model, self._body = kind, model, _without_string_data(body) if kind.is_secret else body
         self._key = Key(body["metadata"].get("namespace", ""), body["metadata"]["name"])
-        self._target = (id(sources), kind.group, kind.name, self._key)
+        self._target = (id(watches), kind.group, kind.name, self._key)
         self._last: _Applied | None = run.applied.get(self._target) or (run.state.applied or {}).get(self._target)
         self._sent = _digest(self._body)
         self._has_body = True
@@ -80,12 +80,12 @@ class Applier:
 
     async def _existing(self) -> Stored | None:
         is_watched = False
-        for source, informer in self._sources.for_write(self._kind, self._key.namespace):
-            require_readable(self._run, self._sources, source, informer)
+        for bound, informer in self._watches.for_write(self._kind, self._key.namespace):
+            require_readable(self._run, self._watches, bound, informer)
             if stored := informer.store.get(*self._key):
-                self._has_body = not source.view.watch.metadata_only or source.view.watch.lazy
-                return await informer.bodies.get(stored) if source.view.watch.lazy else stored
-            is_watched |= source.view.selector.matches(self._body["metadata"].get("labels") or {})
+                self._has_body = not bound.watch.metadata_only or bound.watch.lazy
+                return await informer.bodies.get(stored) if bound.watch.lazy else stored
+            is_watched |= bound.selector.matches(self._body["metadata"].get("labels") or {})
         with contextlib.suppress(Conflict):
             return None if is_watched else await self._live()
         return None
@@ -110,7 +110,7 @@ class Applier:
             return
         self._depend()
         holder = f"is controlled by {controller.kind} {controller.name}" if controller else "was made by someone else"
-        watching = self._sources.for_write(self._kind, self._key.namespace)
+        watching = self._watches.for_write(self._kind, self._key.namespace)
         cached = [informer.store.get(*self._key) for _, informer in watching]
         will_wake = any(stored and stored.version == existing.version for stored in cached)
         message = f"{self._kind.name} {self._key} exists and {holder}. Delete it, or use another name"
@@ -145,15 +145,15 @@ class Applier:
         write = await self._connection.prepare("apply", body)
         write.model = self._model  # so that what this model can see wakes the run
         result = (await self._connection.send(write, "PATCH", body, PATCH_TYPES["apply"])).stored()
-        stores = tuple(informer.store for _, informer in self._sources.for_write(self._kind, self._key.namespace))
+        stores = tuple(informer.store for _, informer in self._watches.for_write(self._kind, self._key.namespace))
         self._run.applied[self._target] = _Applied(
             self._sent, self._effect(_content(result)), result.uid, result.version, self._key, stores
         )
         return result.decode(self._model)
 
     def _depend(self) -> None:
-        for source, informer in self._sources.for_write(self._kind, self._key.namespace):
-            depend_on(self._run, self._sources, self._key, self._model, source, informer)
+        for bound, informer in self._watches.for_write(self._kind, self._key.namespace):
+            depend_on(self._run, self._watches, self._key, self._model, bound, informer)
 
 
 def _content(stored: Stored) -> Json:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from trimtab.controller.access.bound_watches import Source, Sources
+from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
 from trimtab.controller.observe.history import Read
 from trimtab.controller.outcomes import CacheUnavailable
 from trimtab.controller.run.run import Run
@@ -17,37 +17,37 @@ from trimtab.kubeapi.selectors import EVERYTHING, Selector
 from trimtab.kubeapi.stored import Stored
 
 
-def require_readable(run: Run, sources: Sources, source: Source, informer: Informer) -> None:
-    if sources.start:
-        sources.start(informer)
+def require_readable(run: Run, watches: BoundWatches, bound: BoundWatch, informer: Informer) -> None:
+    if watches.start:
+        watches.start(informer)
     if informer.is_readable:
         return
     run.state.subscribe(informer.subscribers, STATE)  # also where it reads as empty: the CRD may come
-    if not source.may_read(informer):
+    if not bound.may_read(informer):
         health = informer.health
         is_syncing = health.state is State.SYNCING or (health.needs_check and not health.is_failing)
         raise CacheUnavailable(informer.problem, syncing=is_syncing)
 
 
-async def find(run: Run, sources: Sources, model: type[ObjectT], key: Key) -> ObjectT | None:
+async def find(run: Run, watches: BoundWatches, model: type[ObjectT], key: Key) -> ObjectT | None:
     topic, stored = Topic("name", *key), None
-    for source, informer in _informers(sources.for_read(model, key.namespace), key.namespace):
-        require_readable(run, sources, source, informer)
-        run.state.subscribe(informer.subscribers, topic, source.wake_model(model))
+    for bound, informer in _informers(watches.for_read(model, key.namespace), key.namespace):
+        require_readable(run, watches, bound, informer)
+        run.state.subscribe(informer.subscribers, topic, bound.wake_model(model))
         if stored := informer.store.get(*key):
-            stored = await informer.bodies.get(stored) if source.view.watch.lazy else stored
+            stored = await informer.bodies.get(stored) if bound.watch.lazy else stored
             break
     run.note_read(Read(informer.spec.kind, topic, EVERYTHING, stored is not None))
     return informer.copies.decode(stored, model) if stored else None
 
 
-def _informers(chosen: list[Source], namespace: str) -> list[tuple[Source, Informer]]:
-    return [(source, informer) for source in chosen for informer in source.covering(namespace)]
+def _informers(chosen: list[BoundWatch], namespace: str) -> list[tuple[BoundWatch, Informer]]:
+    return [(bound, informer) for bound in chosen for informer in bound.covering(namespace)]
 
 
 async def select(
     run: Run,
-    sources: Sources,
+    watches: BoundWatches,
     model: type[ObjectT],
     namespace: str,
     selector: Selector,
@@ -55,24 +55,24 @@ async def select(
     owned: bool,
     skip_invalid: bool,
 ) -> list[ObjectT]:
-    chosen = sources.for_read(model, namespace, selector, index[0] if index else "")
+    chosen = watches.for_read(model, namespace, selector, index[0] if index else "")
     found: dict[tuple[str, str], tuple[Stored, Informer | None]] = {}  # each with the informer of its body, if lazy
-    for source, informer in _informers(chosen, namespace):
-        require_readable(run, sources, source, informer)
-        lookups: list[tuple[Indexer, str]] = [(source.view.indexers[index[0]], index[1])] if index else []
+    for bound, informer in _informers(chosen, namespace):
+        require_readable(run, watches, bound, informer)
+        lookups: list[tuple[Indexer, str]] = [(bound.indexers[index[0]], index[1])] if index else []
         if index and not skip_invalid:
             _refuse_unindexable(run, informer, model, lookups[0][0], namespace, index[0])
         if owned:
             lookups.append((by_controller, run.stored.uid))
         # Of the two, the owner is the topic that no other reader shares.
         topic = Topic(lookups[-1][0], namespace, lookups[-1][1]) if lookups else Topic("scan", namespace)
-        run.state.subscribe(informer.subscribers, topic, source.wake_model(model), selector)
+        run.state.subscribe(informer.subscribers, topic, bound.wake_model(model), selector)
         matches = informer.store.select(namespace, selector, lookups)
         run.note_read(Read(informer.spec.kind, topic, selector, len(matches)))
-        lazy = informer if source.view.watch.lazy else None
+        lazy = informer if bound.watch.lazy else None
         found |= {(stored.name, stored.namespace): (stored, lazy) for stored in matches}
     bodies = await _bodies(run, [found[key] for key in sorted(found)])
-    return _decode_all(sources.cache.copies, bodies, model, skip_invalid)
+    return _decode_all(watches.cache.copies, bodies, model, skip_invalid)
 
 
 def _refuse_unindexable(

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from trimtab.controller.access.bound_watches import Source, Sources
+from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
 from trimtab.controller.run.run import Run
 from trimtab.controller.scheduling.pacing import Pacer, unpaced
 from trimtab.informers.informer import Informer
@@ -14,8 +14,8 @@ from trimtab.kubeapi.writes import Write, WriteResult
 
 
 class RunLink(Link):
-    def __init__(self, run: Run, sources: Sources, pacer: Pacer) -> None:
-        self._run, self._sources, self._pacer = run, sources, pacer
+    def __init__(self, run: Run, watches: BoundWatches, pacer: Pacer) -> None:
+        self._run, self._watches, self._pacer = run, watches, pacer
 
     async def send(self, request: Request, onward: Send) -> Response:
         self._run.require_live()
@@ -38,43 +38,45 @@ class RunLink(Link):
     def leaving(self, request: Request) -> None:
         self._run.require_live()
 
-    def _before(self, write: Write) -> list[tuple[Source, Informer]]:
+    def _before(self, write: Write) -> list[tuple[BoundWatch, Informer]]:
         if write.echo_of:
             self._run.state.expect_echo(write.uid)
         if write.uid == self._run.stored.uid:
             return []
         resource = write.resource
         kind = Kind(resource.api_version, resource.kind, resource.plural)
-        watching = list(self._sources.for_write(kind, write.key.namespace))
-        for source, informer in watching:
-            if write.before is None and source.wake_model(write.model) and (cached := informer.store.get(*write.key)):
+        watching = list(self._watches.for_write(kind, write.key.namespace))
+        for bound, informer in watching:
+            if write.before is None and bound.wake_model(write.model) and (cached := informer.store.get(*write.key)):
                 write.before = cached.raw
         return watching
 
-    def _after(self, result: WriteResult, watching: list[tuple[Source, Informer]]) -> None:
+    def _after(self, result: WriteResult, watching: list[tuple[BoundWatch, Informer]]) -> None:
         write = result.write
         self._run.note_write(result)
         if write.echo_of and result.returned_object:
             self._run.state.record_echo(write.uid, write.echo_of, result.stored().version)
-        for source, informer in watching:
-            depend_on(self._run, self._sources, result.key, write.model, source, informer)
+        for bound, informer in watching:
+            depend_on(self._run, self._watches, result.key, write.model, bound, informer)
             if result.returned_object and not (write.dry_run or result.gone):
-                self._catch_up(result, source, informer)
+                self._catch_up(result, bound, informer)
 
-    def _catch_up(self, result: WriteResult, source: Source, informer: Informer) -> None:
+    def _catch_up(self, result: WriteResult, bound: BoundWatch, informer: Informer) -> None:
         stored, current = result.stored(informer.spec.projection), informer.store.get(*result.key)
-        if source.view.watch.lazy:
-            informer.bodies.offer(result.stored(Projection(managed_fields=source.view.watch.managed_fields)))
+        if bound.watch.lazy:
+            informer.bodies.offer(result.stored(Projection(managed_fields=bound.watch.managed_fields)))
         # The watch may have brought someone's later change before the response came.
         overtaken = (
             version_order(current.version) > version_order(stored.version) if current else informer.has_passed(stored)
         )
         if overtaken:
             change = Change(*result.key, stored, current)
-            self._run.state.notice(informer.spec.kind, change, source.wake_model(result.write.model))
+            self._run.state.notice(informer.spec.kind, change, bound.wake_model(result.write.model))
 
 
-def depend_on(run: Run, sources: Sources, key: Key, model: type[Object], source: Source, informer: Informer) -> None:
-    run.state.subscribe(informer.subscribers, Topic("name", *key), source.wake_model(model))
-    if sources.start:
-        sources.start(informer)
+def depend_on(
+    run: Run, watches: BoundWatches, key: Key, model: type[Object], bound: BoundWatch, informer: Informer
+) -> None:
+    run.state.subscribe(informer.subscribers, Topic("name", *key), bound.wake_model(model))
+    if watches.start:
+        watches.start(informer)

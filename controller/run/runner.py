@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.context import Surroundings
 from trimtab.controller.observe.history import MAX_MESSAGE
 from trimtab.controller.observe.reporting import count_run, log_run, set_standing
@@ -32,7 +32,7 @@ class Runner:
     def __init__(
         self,
         reconciler: Reconciler[Any],
-        declared: Declared,
+        declared: ReconcilerAccess,
         surroundings: Surroundings,
         queue: WorkQueue,
         shared: Shared,

@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 import msgspec
 
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.reconciler import Reconciler
 from trimtab.kubeapi.client import Client
@@ -22,7 +22,7 @@ _SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "
 
 def models_of(reconcilers: Iterable[Reconciler[Any]]) -> list[type[Object]]:
     """Every kind that the reconcilers declare, their own first."""
-    declared = [Declared(reconciler) for reconciler in reconcilers]
+    declared = [ReconcilerAccess(reconciler) for reconciler in reconcilers]
     return [*(entry.model for entry in declared), *(m for e in declared for m in (*e.local.models, *e.remote.models))]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.manifests.rbac import guessed_plurals
 from trimtab.controller.manifests.stand_in_settings import required_paths, with_stand_ins
@@ -45,7 +45,7 @@ def describe(
     others = [*installed_names(), *(cls.name for cls in reconcilers_of(load_plugins(sources, ()) if sources else []))]
     built = {cls: with_stand_ins(cls, config, assignments, [*others, *every_name]) for cls in classes}
     permissions = {cls: permissions_of(reconciler) for cls, reconciler in built.items()}
-    models = {cls: Declared(reconciler).local.models for cls, reconciler in built.items()}
+    models = {cls: ReconcilerAccess(reconciler).local.models for cls, reconciler in built.items()}
     every_model = [model for cls in classes for model in models[cls]]
     crds = crds_for(every_model, stand_ins=False)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.election.elector import LeaderElection
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS, crds_for
 from trimtab.controller.manifests.files import dump_manifests
@@ -58,7 +58,7 @@ def crds(
         click.echo(
             f"{name} cannot be built without its settings, so kinds that only __init__ declares are left out.", err=True
         )
-    declared = [Declared(reconciler) for reconciler in reconcilers]
+    declared = [ReconcilerAccess(reconciler) for reconciler in reconcilers]
     models = [model for entry in declared for model in (*entry.local.models, *entry.remote.models)]
     printed = crds_for(models, stand_ins=stand_ins)
     require_compatible(printed, compatible_with)
@@ -124,7 +124,9 @@ def rbac(
             raise ConfigError("the Lease needs a name: pass the --leader-election-id that `trimtab run` gets")
         checked = [LeaderElection(id=lease, namespace=home).id for lease in leases]
         rules.setdefault(home, []).extend(lease_rules(checked))
-    if warning := guessed_plurals(model for entry in map(Declared, reconcilers) for model in entry.local.models):
+    if warning := guessed_plurals(
+        model for entry in map(ReconcilerAccess, reconcilers) for model in entry.local.models
+    ):
         click.echo(warning, err=True)
     if as_values:  # to be pasted into a values file, which must stay one document
         click.echo(dump_manifests([chart_values(rules)]).removeprefix("---\n"), nl=False)

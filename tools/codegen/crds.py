@@ -8,6 +8,7 @@ from msgspec import Meta, field
 
 from trimtab.kubeapi import ConfigError
 from trimtab.kubeapi.resources import API_VERSION, Column, Kind, Scale
+from trimtab.tools.codegen.schema import KindSchema, Schema, read_as
 
 _CRD_VERSION = "apiextensions.k8s.io/v1"
 _ABOUT_THE_FILE = ("controller-gen.kubebuilder.io/version", "kubectl.kubernetes.io/last-applied-configuration")

@@ -188,7 +188,7 @@ class Journal:
             effect.verb = effect.verb or "written"
 
     def _sees_only_metadata(self, run: Run, write: Write) -> bool:
-        views = self._controllers[run.record.controller].declared.local.views
+        views = self._controllers[run.record.controller].declared.local.watches
         return any(view.kind.name == write.resource.kind and view.watch.metadata_only for view in views)
 
     def _note_event(self, event: dict[str, Any]) -> None:

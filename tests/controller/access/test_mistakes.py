@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.widgets import Widget, copier
 from trimtab.controller import Grant, Watch
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.kubeapi import ConfigError
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
 
@@ -57,9 +57,9 @@ def decorated(function):
 )
 def test_a_mistake_is_refused_before_the_start(attributes, named):
     with pytest.raises(ConfigError, match=named):
-        Declared(copier(**attributes))
+        ReconcilerAccess(copier(**attributes))
 
 
 def test_decorated_methods_pass():
     methods = {"finalize": decorated(coroutine), "lifespan": contextlib.asynccontextmanager(async_generator)}
-    assert Declared(copier(**FINALIZER, **methods)).name == "made"
+    assert ReconcilerAccess(copier(**FINALIZER, **methods)).name == "made"

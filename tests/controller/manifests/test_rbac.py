@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support.widgets import Widget, config_map, copier, reconciler, widget
 from tests.tools.chart.helm import service_account_token
 from trimtab.controller import Grant, LeaderElection, Watch
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.manifests.rbac import Right, lease_rules, rights_of, roles_for, rules_by_namespace
 from trimtab.kubeapi import Client, Forbidden, Key
 from trimtab.kubeapi.builtin.apps_v1 import Deployment
@@ -125,7 +125,7 @@ async def test_the_roles_let_a_leader_work_and_do_no_more(control_plane, kube, t
 
 
 def test_names_confine_a_permission():
-    access = Declared(copier(writes=(Grant(Secret, ["patch"], names=["a", "b"]),))).local
+    access = ReconcilerAccess(copier(writes=(Grant(Secret, ["patch"], names=["a", "b"]),))).local
     asked = [access.allows(kind_of(Secret), "patch", "here", name=name) for name in ("a", "b", "c", "", None)]
     assert asked == [True, True, False, False, False]
     assert access.allows(kind_of(ConfigMap), "get", "here", name="any")

@@ -2,7 +2,7 @@
 
 from click.testing import CliRunner
 
-from trimtab.controller.cli import main
+from trimtab.tools.cli import main
 
 DATABASES = """
 from datetime import timedelta

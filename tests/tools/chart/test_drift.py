@@ -7,8 +7,8 @@ import yaml
 from click.testing import CliRunner
 
 from helm.regenerate import generated_files
-from tests.chart.helm import CHART, flag, granted, of_kind, render
-from trimtab.controller.cli import main
+from tests.tools.chart.helm import CHART, flag, granted, of_kind, render
+from trimtab.tools.cli import main
 
 MOVED = {
     "app-chart": {

@@ -7,11 +7,11 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from tests.chart.helm import EXTRAS, Refused, container, flag, granted, helm, of_kind, render
-from tests.chart.operators import DATABASES, chart_command, generate
 from tests.support.processes import ROOT
-from trimtab.controller.chart import files
-from trimtab.controller.cli import main
+from tests.tools.chart.helm import EXTRAS, Refused, container, flag, granted, helm, of_kind, render
+from tests.tools.chart.operators import DATABASES, chart_command, generate
+from trimtab.tools.chart import files
+from trimtab.tools.cli import main
 
 WIDGET = ROOT / "examples" / "widget.py"
 SECRET = {"secretKeyRef": {"name": "database", "key": "dsn"}}

@@ -5,7 +5,8 @@ import json
 import pytest
 import structlog
 
-from tests.chart.helm import (
+from tests.support.widgets import config_map
+from tests.tools.chart.helm import (
     Refused,
     Release,
     as_pod,
@@ -14,9 +15,7 @@ from tests.chart.helm import (
     render,
     service_account_token,
 )
-from tests.support.widgets import config_map
-from tests.tools.chart.helm import ALL_FIVE, CHART, Refused, as_pod, flag, helm, of_kind, render, service_account_token
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.manifests.files import load_manifests
 from trimtab.controller.plugins import load_plugins, reconcilers_of
 from trimtab.controller.testing import ControlPlane
@@ -90,7 +89,7 @@ async def test_the_examples_of_all_five_converge_with_no_403(control_plane, defa
 
         await kube.wait_until(leaves_nothing_to_do)
 
-        models = {entry.kind.name: entry.model for entry in map(Declared, bundled())}
+        models = {entry.kind.name: entry.model for entry in map(ReconcilerAccess, bundled())}
         for obj in (obj for obj in stored if obj["kind"] in models):
             await kube.client.delete(obj)
             await kube.wait_until_gone(models[obj["kind"]], key_of(obj).name, namespace=key_of(obj).namespace or None)

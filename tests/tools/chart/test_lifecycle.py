@@ -5,9 +5,9 @@ import json
 import pytest
 import yaml
 
-from tests.chart.helm import CHART, Refused, Release, as_pod, flag, of_kind, service_account_token
-from tests.chart.operators import DATABASES, generate
 from tests.release.surface import RELEASE, released
+from tests.tools.chart.helm import CHART, Refused, Release, as_pod, flag, of_kind, service_account_token
+from tests.tools.chart.operators import DATABASES, generate
 from trimtab.controller.testing import ControlPlane, Environment
 
 pytestmark = pytest.mark.slow

@@ -15,7 +15,7 @@ from trimtab.kubeapi import ConfigError
 from trimtab.tools.chart.files import MAX_NAME
 from trimtab.tools.cli import main
 from trimtab.tools.scaffold.origin import given_origin, recorded_origin
-from trimtab.tools.scaffold.project import MAX_NAME, create_project
+from trimtab.tools.scaffold.project import create_project
 from trimtab.tools.scaffold.words import MAX_GROUP, MAX_KIND
 
 NAME = "web_site-operator".ljust(MAX_NAME, "x")  # the longest name makes the longest lines
