@@ -10,6 +10,7 @@ from trimtab.reconcilers.app_chart.chart import written_by_us
 from trimtab.reconcilers.app_chart.kinds import App, Chart, HelmRelease, Neighbour
 from trimtab.reconcilers.app_chart.notation import bare, format_time, parse_time
 
+_UNVERSIONED_SOURCES = ("GitRepository", "Bucket")  # Flux ignores `version` for these
 _EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+(-[-.0-9A-Za-z]+)?(\+[-.0-9A-Za-z]+)?", re.ASCII)
 
 
@@ -28,7 +29,8 @@ def is_helm_release_ready(release: HelmRelease) -> bool:
         return False
     if not any(condition.type == "Ready" and condition.status == "True" for condition in status.conditions):
         return False
-    installed, wanted = _installed_version(release), release.spec.chart.spec.version
+    installed, chart = _installed_version(release), release.spec.chart.spec
+    wanted = "" if chart.source_ref.kind in _UNVERSIONED_SOURCES else chart.version
     if not installed or not _EXACT_VERSION.fullmatch(wanted):
         return bool(installed)
     return bare(wanted) == bare(installed if "+" in wanted else installed.partition("+")[0])

@@ -1,11 +1,12 @@
 """Reads what an App refers to, all of which is in the App's own cluster."""
 
+from collections import Counter
 from typing import TypeVar
 
 from trimtab.controller import Cluster, Context
 from trimtab.kubeapi import ConfigError, DecodeError, Key, Resource
 from trimtab.kubeapi.builtin.core_v1 import Secret
-from trimtab.reconcilers.app_chart import checks, names, rivals
+from trimtab.reconcilers.app_chart import checks, limits, names, rivals
 from trimtab.reconcilers.app_chart.dependencies import dependency_names, is_app_ready, is_helm_release_ready
 from trimtab.reconcilers.app_chart.kinds import App, Catalog, HelmRelease, Neighbour
 from trimtab.reconcilers.app_chart.outcomes import CheckFailed
@@ -19,7 +20,7 @@ from trimtab.reconcilers.app_chart.sources import (
     kubeconfig_source,
     sources_of,
 )
-from trimtab.reconcilers.app_chart.values import Layers
+from trimtab.reconcilers.app_chart.values import Layers, size_of
 
 ResourceT = TypeVar("ResourceT", bound=Resource)
 
@@ -28,28 +29,42 @@ async def read_catalog(ctx: Context, app: App, settings: Settings) -> Catalog:
     keys = checks.catalog_keys(app, settings)
     for key in keys:
         if catalog := await _find(ctx, Catalog, key):
+            limits.check_catalog(catalog)
             return catalog
     places = " or ".join(key.namespace for key in keys) or "any catalog namespace"
     raise CheckFailed(f"there is no Catalog {app.spec.catalog} in {places}: create it, or set spec.catalogNamespace")
 
 
 async def check_rivals(ctx: Context, app: App) -> None:
+    async def filed_under(value: str) -> list[Neighbour]:
+        return await ctx.list(Neighbour, index=(rivals.INDEX, value), skip_invalid=True)
+
+    for value in rivals.lookups_for_any_difference(app):
+        if await filed_under(value):
+            break
+    else:
+        return
     for value in rivals.lookups(app):
-        rivals.check_rivals(app, await ctx.list(Neighbour, index=(rivals.INDEX, value), skip_invalid=True))
+        rivals.check_rivals(app, await filed_under(value))
 
 
 async def read_sources(ctx: Context, app: App, catalog: Catalog, settings: Settings) -> dict[ValuesKind, Layers]:
     """For each kind whose values object is needed. Nothing is read until every reference is known to be permitted."""
+    checks.check_catalog_credentials(app, catalog, settings)
     sources = [source for kind in VALUES_KINDS for source in sources_of(kind, app, catalog, settings)]
     for source in filter(None, (*sources, kubeconfig_source(app))):
         checks.check_reference(source, app, settings, catalog)
     layers: dict[ValuesKind, list[tuple[Source, ValuesObject | None]]] = {}
+    sizes = Counter[ValuesKind]()
     for source in sources:
+        if sizes[source.kind] > limits.MAX_SOURCE_BYTES:
+            continue  # the merge refuses them
         obj: ValuesObject | None = await _find(ctx, source.kind, source.key)
         if obj is None and source.origin is Origin.APP:
             raise _missing(source)
         if obj or source.origin is not Origin.CONVENTION:
             layers.setdefault(source.kind, []).append((source, obj))
+            sizes[source.kind] += size_of(obj)
     return dict(layers)
 
 

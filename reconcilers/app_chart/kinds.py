@@ -141,8 +141,13 @@ class Chart(Resource):
     status: ChartStatus = field(default_factory=ChartStatus)
 
 
+class HelmSource(Model):
+    kind: str = ""
+
+
 class HelmChartSpec(Model):
     version: str = ""
+    source_ref: HelmSource = field(default_factory=HelmSource)
 
 
 class HelmChart(Model):

@@ -26,6 +26,8 @@ MANAGED_BY = "giantswarm.io/managed-by"
 MANAGED_BY_VALUE = "app-operator"
 NOTES = "giantswarm.io/notes"
 
+CLUSTERS = "trimtab.dev/app-chart-clusters"  # ours, on the App
+
 FIELD_MANAGER = "app-chart"
 FINALIZER = "operatorkit.giantswarm.io/app-operator-app"
 OBSOLETE_FINALIZERS = ("operatorkit.giantswarm.io/app", "operatorkit.giantswarm.io/app-operator")

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from trimtab.reconcilers.app_chart.kinds import AppStatus, ChartStatus, Release
-from trimtab.reconcilers.app_chart.urls import hide_passwords
+from trimtab.reconcilers.app_chart.kinds import AppStatus, Chart, Release
+from trimtab.reconcilers.app_chart.urls import hide_credentials
 
 CORDONED = "cordoned"
 
@@ -31,17 +31,18 @@ class CheckFailed(Outcome):
 
 
 class Postponed(Exception):
-    """Ends the pass with the status as it is, to free the worker while a slow server takes its time."""
+    """Ends the pass with the status as it is, to free the worker while a slow server or merge takes its time."""
 
     def __init__(self, *, retry_after: timedelta | None = None) -> None:
         super().__init__()
         self.retry_after = retry_after
 
 
-def status_from(chart: ChartStatus) -> AppStatus:
+def status_from(chart: Chart) -> AppStatus:
+    status = chart.status
     release = Release(
-        status=chart.release.status,
-        reason=hide_passwords(chart.reason) or None,  # a failed pull quotes the tarball's URL
-        last_deployed=chart.release.last_deployed or None,
+        status=status.release.status,
+        reason=hide_credentials(status.reason, chart.spec.tarball_url) or None,  # a failed pull quotes the URL
+        last_deployed=status.release.last_deployed or None,
     )
-    return AppStatus(app_version=chart.app_version, version=chart.version, release=release)
+    return AppStatus(app_version=status.app_version, version=status.version, release=release)

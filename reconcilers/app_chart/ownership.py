@@ -40,6 +40,10 @@ class Existing(NamedTuple):
     chart: Chart | None
     values: dict[ValuesKind, ValuesObject]
 
+    @property
+    def objects(self) -> list[Resource]:
+        return [obj for obj in (self.chart, *self.values.values()) if obj]
+
     def is_ours(self, obj: Resource, app: App) -> bool:
         annotations = obj.metadata.annotations
         if namespace := annotations.get(names.APP_NAMESPACE):

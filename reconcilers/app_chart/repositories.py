@@ -1,11 +1,13 @@
 """Which of a Catalog's repositories to try, and the tarball that one of them gives."""
 
+import contextlib
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from trimtab.reconcilers.app_chart import names
 from trimtab.reconcilers.app_chart.kinds import App, Catalog, Chart
+from trimtab.reconcilers.app_chart.limits import MAX_URL
 from trimtab.reconcilers.app_chart.notation import bare, format_time, parse_time
 from trimtab.reconcilers.app_chart.outcomes import Outcome
 from trimtab.reconcilers.app_chart.urls import is_url, join, scheme_of, shown
@@ -31,8 +33,12 @@ class Rotation(NamedTuple):
         }
 
 
+def listed_in(catalog: Catalog) -> list[str]:
+    return list(dict.fromkeys(entry.url for entry in catalog.spec.repositories)) or [catalog.spec.storage.url]
+
+
 def plan_rotation(catalog: Catalog, chart: Chart | None, now: datetime, interval: timedelta) -> Rotation:
-    listed = list(dict.fromkeys(entry.url for entry in catalog.spec.repositories)) or [catalog.spec.storage.url]
+    listed = listed_in(catalog)
     if len(listed) == 1:
         return Rotation(listed)
     current = _current(listed, chart) if chart else None
@@ -71,8 +77,9 @@ def tarball_without_index(repository: str, app: App, catalog: Catalog) -> Tarbal
     elif not (name and version):
         problem = "the App needs both spec.name and spec.version"
     else:
-        file = f"{name}:{version}" if scheme_of(repository) == "oci" else f"{name}-{version}.tgz"
-        return Tarball(repository, join(repository, file), version)
+        tag = version.replace("+", "_")  # a tag cannot hold a `+`, so Helm pushes it so
+        file = f"{name}:{tag}" if scheme_of(repository) == "oci" else f"{name}-{version}.tgz"
+        return Tarball(repository, join(repository, f"./{file}"), version)
     raise Outcome("unknown-error", f"Catalog {catalog.metadata.name} gives no tarball: {problem}")
 
 
@@ -83,6 +90,7 @@ def tarball_from_index(repository: str, app: App, index: Mapping[str, Mapping[st
     if name not in index:
         raise Outcome("app-not-found", f"{where} has no app {name}: check spec.name")
     for version in (app.spec.version, bare(app.spec.version)):
-        if url := index[name].get(version):
-            return Tarball(repository, url if is_url(url) else join(repository, url), version)
+        if 0 < len(url := index[name].get(version, "")) <= MAX_URL:
+            with contextlib.suppress(ValueError):  # a malformed entry is skipped
+                return Tarball(repository, url if is_url(url) else join(repository, url), version)
     raise Outcome("app-version-not-found", f"{where} has no URL for {name} {version}: check spec.version")

@@ -1,14 +1,19 @@
-"""Finds the Apps that want another value for a label or annotation of the same target namespace.
+"""Finds an App that wants another value for a label or annotation of the same target namespace.
 
-An index answers "which have this value", and the question here is "which have any other". Listing all that set the key
-would cost each of n agreeing Apps n reads, and wake them all at each change. So a value's hash picks half of 32 slots.
-An App is filed under its own half and looks in the other. Equal values never meet; different ones miss each other only
-if they pick the same half, which one pair in 600 million does.
+An index answers "which have this value", and the question here is "does any have another". Two things keep n Apps
+from each reading all the others, and from all waking at each change:
+
+- A value's hash picks half of 32 slots. An App is filed under its own half and looks in the other. Equal values never
+  meet; different ones miss each other only if they pick the same half, which one pair in 600 million does.
+- An App's uid gives it a tier: one in 256 is in the first, and one in 16 in the second. The search goes tier by tier
+  and ends at the first rival, so it reads a handful however many there are.
 """
 
 import hashlib
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 
+from trimtab.reconcilers.app_chart import limits
 from trimtab.reconcilers.app_chart.kinds import App, Neighbour
 from trimtab.reconcilers.app_chart.outcomes import CheckFailed
 
@@ -17,21 +22,30 @@ INDEX = "namespace-config"
 # An App with more keys than this is compared with every other, which keeps its share of the index small.
 _MAX_SLOTTED_KEYS = 32
 _ANY, _CROWDED = "any", "crowded"
+_TIERS = range(3)
+_OWN_HALF, _OTHER_HALF = slice(None, 16), slice(16, None)
 
 
 def filed_under(app: Neighbour) -> list[str]:
-    if not (wishes := _wishes(app)):
-        return []
-    entries = [_CROWDED] if len(wishes) > _MAX_SLOTTED_KEYS else _slots(wishes, slice(None, 16))
-    return [f"{app.spec.namespace} {entry}" for entry in (_ANY, *entries)]
+    if not 0 < limits.namespace_keys(app) <= limits.MAX_NAMESPACE_KEYS:
+        return []  # one that is past the limit is refused, and gives its namespace nothing
+    wishes = _wishes(app)
+    entries = [_CROWDED] if len(wishes) > _MAX_SLOTTED_KEYS else _slots(wishes, _OWN_HALF)
+    draw = hashlib.sha256(app.metadata.uid.encode()).digest()[0]
+    return _values(app, [(draw > 0) + (draw > 16)], [_ANY, *entries, *_slots(_as_one(wishes), _OWN_HALF)])
+
+
+def lookups_for_any_difference(app: App) -> list[str]:
+    """The index values of the Apps whose wishes are not exactly this one's. Where there is none, there is no rival."""
+    wishes = _wishes(app)
+    return _values(app, _TIERS, _slots(_as_one(wishes), _OTHER_HALF)) if wishes else []
 
 
 def lookups(app: App) -> list[str]:
     """The index values under which any rival of this App is filed."""
     if not (wishes := _wishes(app)):
         return []
-    entries = [_ANY] if len(wishes) > _MAX_SLOTTED_KEYS else [_CROWDED, *_slots(wishes, slice(16, None))]
-    return [f"{app.spec.namespace} {entry}" for entry in entries]
+    return _values(app, _TIERS, [_ANY] if len(wishes) > _MAX_SLOTTED_KEYS else [_CROWDED, *_slots(wishes, _OTHER_HALF)])
 
 
 def check_rivals(app: App, others: list[Neighbour]) -> None:
@@ -53,7 +67,21 @@ def _wishes(app: App | Neighbour) -> dict[str, str]:
     return {f"{section} {key}": value for section, wanted in sections for key, value in sorted((wanted or {}).items())}
 
 
+def _as_one(wishes: dict[str, str]) -> dict[str, str]:
+    return {"all": json.dumps(wishes)}
+
+
+def _values(app: App | Neighbour, tiers: Iterable[int], entries: Iterable[str]) -> list[str]:
+    target, listed = _short(app.spec.namespace), list(entries)
+    return [f"{target} {tier} {entry}" for tier in tiers for entry in listed]
+
+
 def _slots(wishes: dict[str, str], half: slice) -> Iterator[str]:
     for key, value in wishes.items():
-        digest = hashlib.sha256(value.encode()).digest()
-        yield from (f"{key} {slot}" for slot in sorted(range(32), key=digest.__getitem__)[half])
+        name, digest = _short(key), hashlib.sha256(value.encode()).digest()
+        yield from (f"{name} {slot}" for slot in sorted(range(32), key=digest.__getitem__)[half])
+
+
+def _short(text: str) -> str:
+    """An index value repeats its parts hundreds of times, so none may be long."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

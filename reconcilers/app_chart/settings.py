@@ -61,3 +61,7 @@ class Settings(Model):
     def may_read(self, reader: str, namespace: str) -> bool:
         shared = self.shared_namespaces
         return reader == namespace or reader in self.trusted_namespaces or namespace in shared or "*" in shared
+
+    def may_use_catalog_secrets(self, reader: str, namespace: str) -> bool:
+        """Whether an App may have the sources and the logins of a Catalog in `namespace`."""
+        return namespace in self.catalog_namespaces or self.may_read(reader, namespace)

@@ -5,12 +5,13 @@ cache, or that loses a race for the name, fails and cannot take over another App
 """
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Set
 from typing import TypeVar
 
 from trimtab.controller import Cluster
 from trimtab.kubeapi import AlreadyExists, Conflict, NotFound, ObjectMeta, Resource
 from trimtab.kubeapi.builtin.core_v1 import Namespace
+from trimtab.reconcilers.app_chart import names
 from trimtab.reconcilers.app_chart.chart import set_metadata, set_spec
 from trimtab.reconcilers.app_chart.dependencies import lift_dependency_pause
 from trimtab.reconcilers.app_chart.kinds import App, Chart
@@ -18,26 +19,20 @@ from trimtab.reconcilers.app_chart.ownership import Existing, chart_name, is_cla
 from trimtab.reconcilers.app_chart.repositories import Tarball
 from trimtab.reconcilers.app_chart.settings import Settings
 from trimtab.reconcilers.app_chart.sources import VALUES_KINDS, ValuesKind, ValuesObject
-from trimtab.reconcilers.app_chart.turns import Turns
 from trimtab.reconcilers.app_chart.values import fill
 
 ResourceT = TypeVar("ResourceT", bound=Resource)
 
 
 class Target:
-    def __init__(self, cluster: Cluster, app: App, settings: Settings, turns: Turns | None) -> None:
-        """`turns` is for another cluster."""
+    def __init__(self, cluster: Cluster, app: App, settings: Settings) -> None:
         self._cluster = cluster
         self._app = app
         self._namespace = settings.chart_namespace
         self._chart_name = chart_name(app, settings)
-        self._turn: Callable[[], contextlib.AbstractAsyncContextManager[None]] = (
-            turns.take if turns else contextlib.nullcontext
-        )
 
     async def read(self) -> Existing:
-        async with self._turn():
-            return await self._read(live=False)
+        return await self._read(live=False)
 
     async def write(
         self,
@@ -45,50 +40,62 @@ class Target:
         texts: Mapping[ValuesKind, bytes],
         tarball: Tarball,
         annotations: Mapping[str, str | None],
-    ) -> Chart:
+    ) -> tuple[Chart, set[str]]:
+        """Gives the Chart, and the uids of all that the App now has."""
         app = self._app
         unneeded = [
             obj
             for kind, obj in existing.values.items()
             if kind not in texts and existing.is_ours(obj, app) and not obj.metadata.deletion_timestamp
         ]
-        async with self._turn():
-            if texts or unneeded:
-                await self._confirm_chart_is_free(existing.chart)
-            chart = existing.chart or Chart(metadata=self._metadata(self._chart_name))
-            values: dict[ValuesKind, ValuesObject] = {}
-            try:
-                for kind, text in texts.items():
-                    values[kind] = await self._write_values(kind, existing.values.get(kind), text)
-                set_spec(chart, app, tarball, values)
-                set_metadata(chart, app, annotations)
-                chart = await (self._cluster.update(chart) if existing.chart else self._create(chart))
-            except AlreadyExists:
-                # Another App got to one of the names first. Values that we left behind would be in its way.
-                for kind in () if existing.chart else values.keys() - existing.values.keys():
-                    await self._cluster.delete(values[kind])
-                raise
-            for obj in unneeded:
-                await self._cluster.delete(obj)
-        return chart
+        if texts or unneeded:
+            await self._confirm_chart_is_free(existing.chart)
+        chart = existing.chart or Chart(metadata=self._metadata(self._chart_name))
+        values: dict[ValuesKind, ValuesObject] = {}
+        try:
+            for kind, text in texts.items():
+                values[kind] = await self._write_values(kind, existing.values.get(kind), text)
+            set_spec(chart, app, tarball, values)
+            set_metadata(chart, app, annotations)
+            chart = await (self._cluster.update(chart) if existing.chart else self._create(chart))
+        except AlreadyExists:
+            # Another App got to one of the names first. Values that we left behind would be in its way.
+            for kind in () if existing.chart else values.keys() - existing.values.keys():
+                await self._cluster.delete(values[kind])
+            raise
+        for obj in unneeded:
+            await self._cluster.delete(obj)
+        return chart, {obj.metadata.uid for obj in (chart, *values.values())}
 
     async def delete(self) -> None:
-        async with self._turn():
-            # The cache fails at once for a cluster that is known to be down. But it may lack an object whose creation
-            # went unanswered, and there is no later pass to catch that, so the server has the last word.
-            await self._cluster.find(Chart, self._chart_name, namespace=self._namespace)
-            existing = await self._read(live=True)
-            ours = [
-                obj for obj in (existing.chart, *existing.values.values()) if obj and existing.is_ours(obj, self._app)
-            ]
-            for obj in ours:
-                with contextlib.suppress(NotFound):
-                    if isinstance(obj, Chart):
-                        lift_dependency_pause(obj)
-                    if not is_claimed(obj):
-                        mark(obj, self._app)  # the update then fails if another App has adopted it since
-                    await self._cluster.update(obj)
-                    await self._cluster.delete(obj)
+        existing = await self._read_for_deletion()
+        for obj in existing.objects:
+            if existing.is_ours(obj, self._app):
+                await self._delete(obj)
+
+    async def delete_left_behind(self, in_use: Set[str], *, live: bool = False) -> None:
+        """In a cluster that the App no longer names. Nothing is adopted there: it may be another App's."""
+        existing = await (self._read_for_deletion() if live else self.read())
+        for obj in existing.objects:
+            is_ours = obj.metadata.annotations.get(names.APP_NAMESPACE) and existing.is_ours(obj, self._app)
+            if is_ours and obj.metadata.uid not in in_use:
+                await self._delete(obj)
+
+    async def _read_for_deletion(self) -> Existing:
+        # The cache fails at once for a cluster that is known to be down. But it may lack an object whose creation
+        # went unanswered, and there is no later pass to catch that, so the server has the last word.
+        await self._cluster.find(Chart, self._chart_name, namespace=self._namespace)
+        return await self._read(live=True)
+
+    async def _delete(self, obj: Resource) -> None:
+        with contextlib.suppress(NotFound):
+            if isinstance(obj, Chart):
+                lift_dependency_pause(obj)
+            if not is_claimed(obj):
+                mark(obj, self._app)  # the update then fails if another App has adopted it since
+            await self._cluster.update(obj)
+            if not obj.metadata.deletion_timestamp:
+                await self._cluster.delete(obj)
 
     async def _read(self, *, live: bool) -> Existing:
         chart = await self._find(Chart, self._chart_name, live=live)

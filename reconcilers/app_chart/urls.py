@@ -4,10 +4,11 @@ import posixpath
 import re
 from urllib.parse import urlsplit
 
-# Unlike `urlsplit`, this takes `name:1.0` for a path, changes no character and never fails.
-_PARTS = re.compile(r"(?P<origin>(?:[a-zA-Z][-+.a-zA-Z0-9]*:)?//[^/?#]*)?(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?")
-_PASSWORD_IN_TEXT = re.compile(r"(://[^/\s:]*):[^/\s]*@")
-_PASSWORD_IN_URL = re.compile(r"\A((?:[^/:]*://)?+[^/:]*):.*@", re.DOTALL)
+_HIDDEN = "***"
+_SCHEME = re.compile(r"(?:[a-zA-Z][-+.a-zA-Z0-9]*://)?")
+# A host and the start of a path. Any other text before an `@` may be a login with an unescaped `/`, `?` or `#`.
+_HOST_AND_SLASH = re.compile(r"(?:localhost|[-\w]+(?:\.[-\w]*)+|\[[\w:.]+\])(?::\d+)?/")
+_AFTER_A_SCHEME = re.compile(r'(?<=://)[^\s"]+')
 
 
 def is_url(text: str) -> bool:
@@ -25,27 +26,44 @@ def scheme_of(url: str) -> str:
     return scheme.lower() if colon else ""
 
 
-def origin_of(url: str) -> str:
-    return _split(url)[0]
+def server_of(url: str) -> tuple[str, int]:
+    """The host and port of an http or https URL, whatever its login and letter case."""
+    parts = urlsplit(url)
+    return (parts.hostname or "").removesuffix("."), parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def join(repository: str, relative: str) -> str:
-    """The relative path goes below the repository's, even if it starts with a slash."""
-    origin, base, base_query = _split(repository)
-    _, path, query = _split(relative)
-    query = query or base_query
-    return origin + posixpath.normpath("/" + f"{base}/{path}".lstrip("/")) + (f"?{query}" if query else "")
+    """The relative path goes below the repository's, even if it starts with a slash. Raises ValueError for no URL."""
+    base = urlsplit(repository)
+    below = urlsplit(relative if relative.startswith("/") else f"./{relative}")  # or `web:1.0` would have a scheme
+    path = posixpath.normpath("/" + f"{base.path}/{below.path}".lstrip("/"))
+    return base._replace(path=path, query=below.query or base.query, fragment="").geturl()
 
 
-def _split(url: str) -> tuple[str, ...]:
-    match = _PARTS.match(url)
-    return match.groups("") if match else ("", "", "")
+def has_credentials(url: str) -> bool:
+    """Whether it has a login or a query, either of which may be a token."""
+    return shown(url) != url
 
 
 def shown(url: str) -> str:
-    """For a message. It hides even a password whose unescaped `/` or space has made the URL invalid."""
-    return _PASSWORD_IN_URL.sub(r"\1:***@", url)
+    """For a message: without the login and the query, even where an unescaped character has made the URL invalid."""
+    rest = _SCHEME.sub("", url, count=1)
+    scheme = url.removesuffix(rest)
+    if "@" in rest and not _HOST_AND_SLASH.match(rest):
+        login, _, rest = rest.rpartition("@")
+        if "?" in login:  # there is no telling whether the `@` ends a login or is part of a query
+            return scheme + _HIDDEN
+        rest = f"{_HIDDEN}@{rest}"
+    place, _, query = rest.partition("?")
+    return scheme + (f"{place}?{_HIDDEN}" if query else rest)
 
 
-def hide_passwords(text: str) -> str:
-    return _PASSWORD_IN_TEXT.sub(r"\1:***@", text)
+def hide_credentials(text: str, known_url: str) -> str:
+    """In another program's message, which may quote `known_url` in pieces or without its scheme."""
+    if is_url(known_url):
+        parts = urlsplit(known_url)
+        if login := parts.netloc.rpartition("@")[0]:
+            text = text.replace(f"{login}@", f"{_HIDDEN}@")
+        if parts.query:
+            text = text.replace(f"?{parts.query}", f"?{_HIDDEN}")
+    return _AFTER_A_SCHEME.sub(lambda found: shown(found[0]), text)

@@ -86,6 +86,7 @@ class Site:
         self.home, self.charts, self.other = kube.namespace, f"{kube.namespace}-charts", f"{kube.namespace}-other"
 
     async def start(self, proxy=None, **settings):
+        settings.setdefault("index_hosts", ["127.0.0.1"])
         self.reconciler = Counting(Settings(chart_namespace=self.charts, catalog_namespaces=[self.home], **settings))
         options = {"kubeconfig": proxy.kubeconfig} if proxy else {}
         namespaces = [self.home, self.charts, self.other]

@@ -8,7 +8,7 @@ from tests.reconcilers.app_chart.builders import AO, CO, MANAGED, NOW, app, char
 from trimtab.kubeapi import from_dict, to_dict
 from trimtab.reconcilers.app_chart.chart import set_metadata, set_spec
 from trimtab.reconcilers.app_chart.dependencies import dependency_names, is_app_ready, is_helm_release_ready, plan_pause
-from trimtab.reconcilers.app_chart.kinds import ChartStatus, HelmRelease, Neighbour
+from trimtab.reconcilers.app_chart.kinds import Chart, HelmRelease, Neighbour
 from trimtab.reconcilers.app_chart.outcomes import status_from
 from trimtab.reconcilers.app_chart.repositories import Tarball
 
@@ -55,7 +55,7 @@ def test_labels_and_annotations():
 
 
 def test_the_status_is_copied_without_passwords():
-    assert to_dict(status_from(ChartStatus())) == {"appVersion": "", "version": "", "release": {"status": ""}}
+    assert to_dict(status_from(Chart())) == {"appVersion": "", "version": "", "release": {"status": ""}}
     release = {"status": "failed", "lastDeployed": "2030-01-01T00:00:00Z"}
     stored = {
         "appVersion": "7",
@@ -63,8 +63,8 @@ def test_the_status_is_copied_without_passwords():
         "reason": "GET https://u:hunter2@h/a: 401",
         "release": {**release, "revision": 2},
     }
-    copied = {"appVersion": "7", "version": "1", "release": {**release, "reason": "GET https://u:***@h/a: 401"}}
-    assert to_dict(status_from(from_dict(stored, ChartStatus))) == copied
+    copied = {"appVersion": "7", "version": "1", "release": {**release, "reason": "GET https://***@h/a: 401"}}
+    assert to_dict(status_from(from_dict({"status": stored}, Chart))) == copied
 
 
 def test_the_names_of_dependencies():
@@ -130,6 +130,13 @@ def helm_release(wanted="", installed="1.2.3", api="v2", **status):
     ],
 )
 def test_a_helm_release_is_ready(release, is_ready):
+    assert is_helm_release_ready(release) == is_ready
+
+
+@pytest.mark.parametrize(("kind", "is_ready"), [("GitRepository", True), ("Bucket", True), ("HelmRepository", False)])
+def test_the_version_counts_only_where_flux_reads_it(kind, is_ready):
+    release = helm_release("0.1.0")
+    release.spec.chart.spec.source_ref.kind = kind
     assert is_helm_release_ready(release) == is_ready
 
 

@@ -1,5 +1,6 @@
 """Settings, declarations, the cordon, the checks, rivals and ownership."""
 
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -196,16 +197,39 @@ def test_apps_meet_in_the_index_exactly_when_they_disagree(ours, theirs, target)
     one, other = app("one", namespaceConfig=ours), app("other", namespace=target, namespaceConfig=theirs)
     disagree = target == "team" and any(theirs[part].get(k, v) != v for part in ours for k, v in ours[part].items())
     assert meets(one, other) == disagree
+    filed = rivals.filed_under(from_dict(to_dict(other), Neighbour))
+    differs = target == "team" and ours != theirs and any(ours.values()) and any(theirs.values())
+    assert (not set(filed).isdisjoint(rivals.lookups_for_any_difference(one))) == differs
     assert (failure(rivals.check_rivals, one, [one, other]) is not None) == disagree
 
 
 def test_an_app_with_many_keys_takes_little_of_the_index_and_is_still_found():
     crowded = app("crowded", namespaceConfig={"labels": {f"k{n}": "x" for n in range(1000)}})
     other = app("other", namespaceConfig={"labels": {"k999": "y"}})
-    assert len(rivals.filed_under(crowded)) + len(rivals.lookups(crowded)) == 3
+    assert len(rivals.filed_under(crowded)) + len(rivals.lookups(crowded)) == 21
     assert meets(crowded, other)
     assert meets(other, crowded)
     assert "App crowded gives the label k999" in failure(rivals.check_rivals, other, [crowded])
+
+
+def test_index_values_are_short_whatever_the_app_holds():
+    long = app(namespace="n" * 10_000, namespaceConfig={"labels": {"k" * 10_000: "v" * 10_000}})
+    assert max(map(len, rivals.filed_under(long) + rivals.lookups(long))) < 50
+
+
+def test_the_search_among_many_rivals_reads_only_a_few():
+    apps, index = [app(f"a{n}", namespaceConfig={"labels": {"tier": str(n)}}) for n in range(600)], Counter()
+    for each in apps:
+        each.metadata.uid = each.metadata.name
+        index.update(rivals.filed_under(each))
+    assert max(next(index[value] for value in rivals.lookups(each) if index[value]) for each in apps) < 30
+
+
+@pytest.mark.parametrize(
+    ("home", "first"), [("team", "default"), ("giantswarm", "giantswarm")], ids=["untrusted", "trusted"]
+)
+def test_a_trusted_app_looks_for_its_catalog_in_trusted_namespaces_first(home, first):
+    assert checks.catalog_keys(app(home=home), Settings())[0].namespace == first
 
 
 OURS, THEIRS = {CO + "app-namespace": "team"}, {CO + "app-namespace": "ops"}

@@ -1,24 +1,28 @@
 """Downloads from a repository on loopback, and how Apps share them."""
 
+import base64
 import gzip
 from datetime import timedelta
 
 import pytest
 
+from tests.reconcilers.app_chart.builders import catalog
 from trimtab.controller.manager import internals_of
 from trimtab.kubeapi import Quantity
-from trimtab.reconcilers.app_chart import Settings, index_hosts
-from trimtab.reconcilers.app_chart.index_cache import MAX_WAITING
-from trimtab.reconcilers.app_chart.index_download import download, index_session
+from trimtab.reconcilers.app_chart import Settings
+from trimtab.reconcilers.app_chart.index_cache import MAX_FETCHES, MAX_FETCHES_PER_HOST, MAX_WAITING, open_index_cache
+from trimtab.reconcilers.app_chart.index_download import open_downloader
 from trimtab.reconcilers.app_chart.index_yaml import IndexUnavailable
 from trimtab.reconcilers.app_chart.kinds import App
 
 INDEX = "entries: {web: [{version: 1.0.0, urls: [web.tgz]}]}"
 
 
-async def fetch(url, **settings):
-    async with index_session() as session:
-        return (await download(session, url, Settings(**settings))).decode()
+async def fetch(url, *, is_trusted=True, **settings):
+    chunks = []
+    async with open_downloader(Settings(**settings), is_trusted=is_trusted) as downloader:
+        await downloader.download(url, chunks.append)
+    return b"".join(chunks).decode()
 
 
 def redirect(location):
@@ -51,12 +55,72 @@ async def test_each_redirect_is_checked(repository, location, cause):
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
-async def test_the_rule_on_addresses_is_asked_before_connecting(repository, monkeypatch, host):
-    """Loopback stands in for a link-local address, so that only this test's server could be reached."""
-    monkeypatch.setattr(index_hosts, "is_link_local", lambda address: address == "127.0.0.1")
-    with pytest.raises(IndexUnavailable, match="link-local"):
-        await fetch(f"http://{host}:{repository.port}/a")
+async def test_the_rule_on_addresses_is_asked_before_connecting(repository, host):
+    with pytest.raises(IndexUnavailable, match="loopback or private"):
+        await fetch(f"http://{host}:{repository.port}/a", is_trusted=False)
     assert not repository.hits
+
+
+async def test_a_named_host_cannot_redirect_to_an_inner_one(repository):
+    repository.pages = {"/a": redirect(f"http://localhost:{repository.port}/b"), "/b": INDEX}
+    with pytest.raises(IndexUnavailable, match="loopback or private"):
+        await fetch(f"{repository.url}/a", is_trusted=False, index_hosts=["*", "127.0.0.1"])
+    assert repository.hits == {"/a": 1}
+
+
+@pytest.mark.parametrize(
+    ("login", "sent"), [("me:gr%C3%BC%2F", "me:grü/".encode()), ("mé:€", "mé:€".encode()), ("t%FF", b"t\xff:")]
+)
+async def test_a_login_is_sent_in_the_bytes_that_the_url_has(repository, login, sent):
+    repository.pages = {"/é a": redirect("b"), "/b": INDEX}
+    await fetch(f"http://{login}@127.0.0.1:{repository.port}/é a?s=%7e é")
+    assert repository.requests[0].raw_path == "/%C3%A9%20a?s=%7e%20%C3%A9"
+    assert [r.headers["Authorization"] for r in repository.requests] == [f"Basic {base64.b64encode(sent).decode()}"] * 2
+
+
+async def test_what_a_trusted_catalog_fetched_is_not_given_to_another(repository):
+    repository.pages["/a"] = INDEX
+    async with open_index_cache(Settings(), print) as cache:
+        await (trusted := cache.fetch(f"{repository.url}/a", "giantswarm")).done.wait()
+        await (other := cache.fetch(f"{repository.url}/a", "team")).done.wait()
+    assert (list(trusted.index), other.index, repository.hits) == (["web"], None, {"/a": 1})
+
+
+async def test_a_tenants_slow_fetches_hold_up_no_other_even_for_a_url_that_both_want(repository, kube):
+    repository.pages["/a"] = INDEX
+    repository.open.clear()
+    async with open_index_cache(Settings(index_hosts=["127.0.0.1", "localhost"]), print) as cache:
+        for n in range(MAX_FETCHES + 1):
+            cache.fetch(f"http://user{n}@127.0.0.1:{repository.port}/slow", "ann")
+        wanted = f"http://localhost:{repository.port}/a"
+        shared = cache.fetch(wanted, "ann")
+        await kube.wait_until(lambda: repository.hits["/slow"] == MAX_FETCHES_PER_HOST)
+        assert cache.fetch(wanted, "bob") is shared
+        await kube.wait_until(lambda: repository.hits["/a"])
+        assert repository.hits == {"/slow": MAX_FETCHES_PER_HOST, "/a": 1}
+        repository.open.set()
+
+
+async def test_the_oldest_index_makes_room_before_its_time(repository):
+    large = INDEX.replace("web.tgz", "x" * 3 * 2**20)
+    repository.pages = {f"/{n}": large for n in range(6)}
+    settings = Settings(index_size_limit=Quantity("4Mi"), index_ttl=timedelta(hours=1))
+    async with open_index_cache(settings, print) as cache:
+        for n in (0, 1, 2, 3, 4, 5, 5, 4, 0):
+            await cache.fetch(f"{repository.url}/{n}", "giantswarm").done.wait()
+    assert repository.hits == {"/0": 2} | {f"/{n}": 1 for n in range(1, 6)}
+
+
+async def test_a_catalog_with_a_login_is_not_for_other_tenants(kube, site):
+    for name, url in {"login": "oci://hunter2@h/r", "query": "oci://h/r?hunter2", "open": "oci://h/r"}.items():
+        await kube.client.create(catalog(url, name=name, home=site.other))
+        await site.add_app(name, catalog=name, catalogNamespace=site.other)
+    await site.add_app("own", site.other, catalog="login", catalogNamespace=site.other)
+    await site.start()
+    for name in ("login", "query"):
+        message = await site.outcome("resource-not-found", name)
+        assert (f"{site.other}/{name}" in message, "hunter2" in message) == (True, False)
+    assert await site.written() == ["open", "own"]
 
 
 async def test_the_size_limit_counts_decompressed_bytes(repository):
@@ -102,7 +166,7 @@ async def test_an_index_is_kept_even_if_it_lacks_the_app_but_a_failure_is_not(re
     await site.start(index_ttl=timedelta(minutes=2))
     web = await site.add_app(catalog="http", version="2.0.0")
     assert await site.outcome("index-not-found") == (
-        f"the index of http://me:***@127.0.0.1:{repository.port} cannot be read: its server answered 404"
+        f"the index of http://***@127.0.0.1:{repository.port} cannot be read: its server answered 404"
     )
     await kube.settle()
     repository.pages["/index.yaml"] = INDEX

@@ -4,11 +4,12 @@ from datetime import timedelta
 
 import pytest
 
-from tests.reconcilers.app_chart.builders import CO, access, config_map, elsewhere, kubeconfig_of, ref
+from tests.reconcilers.app_chart.builders import CO, MANAGED, access, config_map, elsewhere, kubeconfig_of, ref
 from trimtab.controller.manager import internals_of
 from trimtab.controller.testing import ControlPlane, Environment, FaultProxy
+from trimtab.kubeapi import ObjectMeta
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Event, Namespace
-from trimtab.reconcilers.app_chart import reconciler
+from trimtab.reconcilers.app_chart import leaving, names
 from trimtab.reconcilers.app_chart.kinds import App, Chart
 
 
@@ -116,7 +117,7 @@ async def test_an_outage_leaves_the_status_alone_and_delays_deletion(link, remot
         await kube.client.delete(apps["deleted"])
         await kube.wait_until(lambda: any(r.reason == "ClusterUnreachable" for r, _ in kube._runs))
         with monkeypatch.context() as patch:
-            patch.setattr(reconciler, "CLEAN_UP_PATIENCE", timedelta(seconds=1))
+            patch.setattr(leaving, "CLEAN_UP_PATIENCE", timedelta(seconds=1))
             await site.annotate(apps["deleted"], {"app-operator.giantswarm.io/paused": "true"})
             await kube.client.delete(apps["abandoned"])
             await kube.wait_until_gone(App, "abandoned")
@@ -140,3 +141,68 @@ async def test_an_app_in_a_namespace_that_is_being_deleted_is_released(link, rem
     await kube.client.delete(web)
     await kube.wait_until_gone(App, "web")
     assert await site.written(remote.client) == ["web"]
+
+
+async def point(site, app, kube_config):
+    await site.kube.client.patch(app, {"spec": {"kubeConfig": {"secret": None, "context": None} | kube_config}})
+
+
+@pytest.mark.slow
+async def test_an_apps_objects_follow_it_from_cluster_to_cluster(second_plane, remote, kube, site):
+    config = kubeconfig_of(second_plane)
+    await kube.apply(access(config), access(config, name="again"), config_map("conf", "a: 1"))
+    await site.start()
+    web, both = await site.add_app(config={"configMap": site.ref("conf")}), ["web", "web-chart-values"]
+    await site.chart()
+
+    await point(site, web, elsewhere(site, "not-made-yet")["kubeConfig"])
+    await site.outcome("resource-not-found")
+    assert await site.written() == both
+    await point(site, web, elsewhere(site)["kubeConfig"])
+    await kube.wait_until_gone(ConfigMap, "web-chart-values", namespace=site.charts)
+    assert (await site.written(), await site.written(remote.client)) == ([], both)
+
+    uid = (await remote.client.get(Chart, "web", namespace=site.charts)).metadata.uid
+    await point(site, web, elsewhere(site, "again")["kubeConfig"])
+    await kube.wait_for(App, "web", lambda app: '"access"' not in app.metadata.annotations[names.CLUSTERS])
+    assert (await remote.client.get(Chart, "web", namespace=site.charts)).metadata.uid == uid
+
+    await kube.kill(site.manager)
+    await point(site, web, {"inCluster": True})
+    await site.start()
+    await kube.wait_for(App, "web", lambda app: names.CLUSTERS not in app.metadata.annotations)
+    assert (await site.written(), await site.written(remote.client)) == (both, [])
+
+
+async def test_an_app_that_is_deleted_in_mid_move_leaves_nothing_but_what_is_not_its_own(remote, link, kube, site):
+    await kube.apply(access(kubeconfig_of(link)))
+    await kube.client.create(Chart(metadata=ObjectMeta(name="far", namespace=site.charts, labels=MANAGED)))
+    await site.start()
+    apps = [await site.add_app("near"), await site.add_app("far", **elsewhere(site))]
+    await site.chart("near")
+    await remote.wait_for(Chart, "far", namespace=site.charts)
+    for app in apps:
+        await point(site, app, elsewhere(site, "not-made-yet")["kubeConfig"])
+        await kube.client.delete(app)
+        await kube.wait_until_gone(App, app.metadata.name)
+    assert (await site.written(), await site.written(remote.client)) == (["far"], [])
+
+
+@pytest.mark.slow
+async def test_a_former_cluster_that_is_down_is_given_up_in_time(link, remote, kube, site, monkeypatch):
+    monkeypatch.setattr(leaving, "CLEAN_UP_PATIENCE", timedelta(seconds=1))
+    await kube.apply(access(kubeconfig_of(link)))
+    await site.start(trusted_namespaces=[site.home])
+    web = await site.add_app(**elsewhere(site))
+    await remote.wait_for(Chart, "web", namespace=site.charts)
+    await kube.settle()
+    with link.respond(503):
+        link.cut()
+        await kube.wait_until(
+            lambda: all(i.health.is_failing for i in internals_of(site.manager)[1][0].remotes.caches[0].informers)
+        )
+        await point(site, web, {"inCluster": True})
+        await site.chart()
+        await kube.wait_for(App, "web", lambda app: names.CLUSTERS not in app.metadata.annotations)
+    await kube.settle()
+    assert "CleanUpSkipped" in [event.reason for event in await kube.events(App, "web")]

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.reconcilers.app_chart.builders import AO, NOW, OCI, app, catalog, chart
-from trimtab.reconcilers.app_chart.index_hosts import check_addresses, check_host, is_link_local
+from trimtab.reconcilers.app_chart.index_hosts import HostRules
 from trimtab.reconcilers.app_chart.index_yaml import IndexUnavailable, parse_index
 from trimtab.reconcilers.app_chart.outcomes import Outcome
 from trimtab.reconcilers.app_chart.repositories import (
@@ -15,7 +15,7 @@ from trimtab.reconcilers.app_chart.repositories import (
     tarball_from_index,
     tarball_without_index,
 )
-from trimtab.reconcilers.app_chart.urls import join, shown
+from trimtab.reconcilers.app_chart.urls import has_credentials, hide_credentials, join, server_of, shown
 
 A, B, C = "https://h/main", "https://h/main/eu/", "oci://h/c"
 
@@ -41,14 +41,33 @@ def test_join(repository, relative, expected):
     ("url", "expected"),
     [
         ("https://h:8/r", "https://h:8/r"),
-        ("https://me@h/r", "https://me@h/r"),
-        ("https://me:hunter2@h/r", "https://me:***@h/r"),
-        ("https://me:hun/te r@2@h/r", "https://me:***@h/r"),
-        ("me:hunter2@h/r", "me:***@h/r"),
+        ("https://cdn.example.com/npm/@scope/r", "https://cdn.example.com/npm/@scope/r"),
+        ("https://hunter2@h/r", "https://***@h/r"),
+        ("https://me:hunter2@h/r", "https://***@h/r"),
+        ("https://me:hun/te r@2@h/r", "https://***@h/r"),
+        ("https://hun/ter2@h/r", "https://***@h/r"),
+        ("https://me:hun#ter2@h/r", "https://***@h/r"),
+        ("https://me:hun?ter2@h/r", "https://***"),
+        ("me:hunter2@h/r", "***@h/r"),
+        ("https://h/r?sig=hunter2", "https://h/r?***"),
+        ("https://h.example/r?who=me@h&hunter2", "https://h.example/r?***"),
+        ("oci://me:hunter2@h?hunter2", "oci://***@h?***"),
     ],
 )
-def test_a_password_is_not_shown(url, expected):
-    assert shown(url) == expected
+def test_no_login_or_query_is_shown(url, expected):
+    assert (shown(url), has_credentials(url)) == (expected, url != expected)
+
+
+@pytest.mark.parametrize(
+    "text", ['get "https://hunter2@cdn/a?hunter2": 403', "pull me:hunter2@h/web:1: 403", "GET /web?k=hunter2 2: 403"]
+)
+def test_another_programs_message_loses_its_logins_and_queries(text):
+    hidden = hide_credentials(text, "oci://me:hunter2@h/web:1?k=hunter2 2")
+    assert ("hunter2" in hidden, hidden.endswith(": 403")) == (False, True)
+
+
+def test_a_server_is_the_same_in_every_spelling():
+    assert {server_of(url) for url in ("https://h/a", "HTTPS://me@H.:443", "http://h:0443?x")} == {("h", 443)}
 
 
 def failing(switched_at=None, current=A):
@@ -101,6 +120,8 @@ def test_without_an_index():
         False,
     ]
     assert tarball_without_index(C, app(version="v1.2"), catalog()) == (C, "oci://h/c/web:1.2", "1.2")
+    assert tarball_without_index(C, app(version="1+b"), catalog()) == (C, "oci://h/c/web:1_b", "1+b")
+    assert tarball_without_index(A, app(version="1+b"), catalog()).url == "https://h/main/web-1+b.tgz"
     assert tarball_without_index(A, app(version="vv1"), catalog()) == (A, "https://h/main/web-v1.tgz", "v1")
 
 
@@ -206,25 +227,44 @@ async def test_other_tasks_run_while_an_index_is_parsed():
     assert turns >= 100
 
 
-@pytest.mark.parametrize(
-    ("host", "expected"),
-    [
-        *[(host, True) for host in ["169.254.7.7", "169.254.1799", "2851997447", "0xa9fe0707", "0251.0376.7.7"]],
-        *[(host, True) for host in ["fe80::7", "FE80::7%eth0", "febf::7", "::ffff:169.254.7.7", "::ffff:a9fe:707"]],
-        *[
-            (host, False)
-            for host in ["169.253.7.7", "127.0.0.1", "10.0.0.1", "::1", "2001:db8::1", "example.com", "a:b", ""]
-        ],
-    ],
-)
-def test_link_local_addresses(host, expected):
-    assert is_link_local(host) == expected
+def refusal(check, *arguments):
+    try:
+        check(*arguments)
+    except IndexUnavailable as error:
+        return str(error)
+    return None
 
 
-def test_one_link_local_address_among_others_is_refused():
-    check_addresses(["192.0.2.1", "2001:db8::1"])
-    with pytest.raises(IndexUnavailable, match="link-local"):
-        check_addresses(["192.0.2.1", "fe80::7"])
+LINK_LOCAL = ["169.254.7.7", "169.254.1799", "2851997447", "0xa9fe0707", "0251.0376.7.7", "64:ff9b::a9fe:707"]
+LINK_LOCAL += ["fe80::7", "FE80::7%eth0", "febf::7", "::ffff:169.254.7.7", "::ffff:a9fe:707"]
+INNER = ["127.0.0.1", "127.1", "0", "10.0.0.1", "172.16.0.1", "192.168.0.1", "100.64.0.1", "224.0.0.1", "10.0.0.1."]
+INNER += ["::1", "::", "fd00::1", "fec0::1", "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::"]
+OUTER = ["169.253.7.7", "2600::1", "64:ff9b::a9fd:707", "example.com"]
+
+
+@pytest.mark.parametrize("host", LINK_LOCAL)
+def test_a_link_local_address_is_refused_to_everyone(host):
+    assert "link-local" in refusal(HostRules([host], True).check_host, "http", host)
+
+
+@pytest.mark.parametrize("host", INNER)
+def test_an_inner_address_needs_a_trusted_catalog_or_a_pattern(host):
+    assert "loopback or private" in refusal(HostRules(["*", "other"], False).check_host, "http", host)
+    assert refusal(HostRules(["*"], True).check_host, "http", host) is None
+    assert refusal(HostRules(["*", host.removesuffix(".")], False).check_host, "http", host) is None
+
+
+@pytest.mark.parametrize("host", OUTER)
+def test_a_public_host_is_open_to_everyone(host):
+    assert refusal(HostRules(["*"], False).check_host, "http", host) is None
+
+
+def test_every_address_of_a_name_counts():
+    check = HostRules(["*", "*.svc"], False).check_addresses
+    assert refusal(check, "a.example", OUTER[:2]) is None
+    assert "private" in refusal(check, "a.example", [OUTER[0], "10.0.0.1"])
+    assert refusal(check, "a.svc", [OUTER[0], "10.0.0.1"]) is None
+    assert "link-local" in refusal(check, "a.svc", [OUTER[0], "fe80::7"])
 
 
 @pytest.mark.parametrize(
@@ -240,9 +280,5 @@ def test_one_link_local_address_among_others_is_refused():
     ],
 )
 def test_hosts(scheme, host, cause):
-    try:
-        check_host(scheme, host, ["*.example.com", "169.*"])
-        refusal = None
-    except IndexUnavailable as error:
-        refusal = str(error)
-    assert cause in refusal if cause else refusal is None
+    problem = refusal(HostRules(["*.example.com", "169.*"], False).check_host, scheme, host)
+    assert cause in problem if cause else problem is None
