@@ -7,8 +7,8 @@ template read and of text printed, over all classes; MAX_LISTED bounds the bytes
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trimtab.kubeapi import DecodeError, Model, Quantity, QuantityError, from_dict
-from trimtab.reconcilers.component_class.kinds import DeclaredClass, DefinitionSpec, Group, Series
+from trimtab.kubeapi import DecodeError, Model, Quantity, QuantityError, from_dict, has_more_values
+from trimtab.reconcilers.component_class.kinds import MAX_VALUES, DeclaredClass, DefinitionSpec, Group, Series, quantity
 from trimtab.reconcilers.component_class.rendered import RenderedError, sizes_in
 from trimtab.reconcilers.component_class.templates import Template, TemplateError
 
@@ -61,6 +61,8 @@ def accepted_status(stored: Any, generation: int, classes: Sequence[ComponentCla
 
 
 def _declarations(spec: Any) -> Iterator[tuple[str, Group, Series, DeclaredClass]]:
+    if has_more_values(spec, MAX_VALUES):  # before any model is built, since that takes ten times the memory
+        raise InvalidClass(f"spec has more than {MAX_VALUES} mappings, lists and scalars: split the definition")
     try:
         typed = from_dict({"spec": spec}, Definition).spec or DefinitionSpec()
     except DecodeError as error:
@@ -107,7 +109,7 @@ def _expand_one(group: Group, series: Series, declared: DeclaredClass, renderer:
 
 def _size(field: str, value: Any) -> Quantity:
     try:
-        size = Quantity(0 if value is None else value)
+        size = quantity(0 if value is None else value)
     except QuantityError:
         raise InvalidClass(f'{field} must be a quantity, such as "500m" or "2Gi", not "{value}"') from None
     if size.value < 0:

@@ -5,11 +5,18 @@ Sizes are `Any`, not `Quantity`: one that is unreadable must fail its own class 
 
 from typing import Any
 
-from trimtab.kubeapi import Model, Resource, field, resource
+from trimtab.kubeapi import Model, Quantity, Resource, field, resource
 
 CLUSTER_LABEL = "clusterdefinition.kubeblocks.io/name"
 COMPONENT_LABEL = "apps.kubeblocks.io/component-def-ref"
 PROVIDER_LABEL = "resourceconstraint.kubeblocks.io/provider"
+
+MAX_VALUES = 50_000  # mappings, lists and scalars, in a constraint or in a definition's spec
+
+
+def quantity(value: Any) -> Quantity:
+    """Raises QuantityError. Spaces round a size are ignored, as when Kubernetes decodes one."""
+    return Quantity(value.strip(" ") if isinstance(value, str) else value)
 
 
 class DeclaredClass(Model):
@@ -76,6 +83,6 @@ class ConstraintSpec(Model):
     selector: list[ClusterSelector] = []
 
 
-@resource("apps.kubeblocks.io/v1alpha1", scope="Cluster", external=True, short_names=["crc"])
+@resource("apps.kubeblocks.io/v1alpha1", scope="Cluster", external=True, short_names=["crc"], max_values=MAX_VALUES)
 class ComponentResourceConstraint(Resource):
     spec: ConstraintSpec = field(default_factory=ConstraintSpec)

@@ -5,15 +5,18 @@ No check walks a range: it divides, or bisects the slots.
 
 import bisect
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from trimtab.kubeapi import Quantity, QuantityError
+from trimtab.kubeapi import QuantityError
 from trimtab.reconcilers.component_class.expansion import ComponentClass
-from trimtab.reconcilers.component_class.kinds import ComponentResourceConstraint, DeclaredRule
+from trimtab.reconcilers.component_class.kinds import ComponentResourceConstraint, DeclaredRule, quantity
+
+MAX_CHECKS = 500_000  # of a rule that does not pass a class, for one definition
 
 _MAX_NAMED = 5
+_MAX_LABEL_VALUE = 63
 
 
 def component_key(cluster: str, component: str) -> str:
@@ -24,7 +27,9 @@ def component_key(cluster: str, component: str) -> str:
 def selected_components(constraint: ComponentResourceConstraint) -> Iterator[str]:
     for selector in constraint.spec.selector:
         for component in selector.components:
-            yield component_key(selector.cluster_def_ref, component.component_def_ref)
+            # No definition has a longer label, and the index would repeat it for each component.
+            if max(len(selector.cluster_def_ref), len(component.component_def_ref)) <= _MAX_LABEL_VALUE:
+                yield component_key(selector.cluster_def_ref, component.component_def_ref)
 
 
 class Rule:
@@ -34,7 +39,7 @@ class Rule:
         cpu, memory = declared.cpu, declared.memory
         self._min, self._max = _given(cpu.min), _given(cpu.max)
         self._step = abs(_given(cpu.step) or Fraction(0))
-        slots = [Quantity(slot).value for slot in cpu.slots]
+        slots = [quantity(slot).value for slot in cpu.slots]
         self._slots = sorted(slot for slot in slots if slot > 0 and self._is_on_step(slot)) if slots else None
         self._min_per_cpu, self._max_per_cpu = _given(memory.min_per_cpu), _given(memory.max_per_cpu)
         if size_per_cpu := _given(memory.size_per_cpu):
@@ -68,30 +73,44 @@ class Rule:
 
 
 def _given(value: Any) -> Fraction | None:
-    return None if value is None else Quantity(value).value
+    return None if value is None else quantity(value).value
 
 
 class RulePool:
     """The rules that the constraints give one component of one cluster."""
 
-    def __init__(self, constraints: Iterable[ComponentResourceConstraint], cluster: str, component: str) -> None:
+    def __init__(self, cluster: str, component: str) -> None:
+        self._cluster, self._component = cluster, component
         self._subject = f'cluster "{cluster}", component "{component}"'
         self._rules: list[Rule] = []
         self._names: list[str] = []
-        for constraint in constraints:
-            for declared in _selected_rules(constraint, cluster, component):
-                name = f"{constraint.metadata.name}/{declared.name}"
-                try:
-                    self._rules.append(Rule(declared))
-                except QuantityError as error:
-                    name += f" (passes nothing: {error})"
-                self._names.append(name)
+        self._passed: set[tuple[Fraction, Fraction]] = set()
+        self._checks = 0
+
+    def add(self, constraint: ComponentResourceConstraint) -> None:
+        for declared in _selected_rules(constraint, self._cluster, self._component):
+            name = f"{constraint.metadata.name}/{declared.name}"
+            try:
+                self._rules.append(Rule(declared))
+            except QuantityError as error:
+                name += f" (passes nothing: {error})"
+            self._names.append(name)
 
     def objection(self, candidate: ComponentClass) -> str | None:
         """Why the class does not conform, or None if it does."""
-        cpu, memory = candidate.cpu.value, candidate.memory.value
-        if any(rule.passes(cpu, memory) for rule in self._rules):
+        if (pair := (candidate.cpu.value, candidate.memory.value)) in self._passed:
             return None
+        for position, rule in enumerate(self._rules):
+            if (checks := self._checks + position) >= MAX_CHECKS:
+                return (
+                    f'the class "{candidate.name}" is not checked, since the rules for {self._subject} have been '
+                    f"tried {checks} times on the classes before it. Split the definition, or select fewer rules"
+                )
+            if rule.passes(*pair):
+                self._passed.add(pair)
+                self._checks += position
+                self._rules.insert(0, self._rules.pop(position))  # the next class is likely to be of its family
+                return None
         cure = "Add a constraint with the provider label that selects rules for them"
         if self._names:
             more = f" and {len(self._names) - _MAX_NAMED} more" if len(self._names) > _MAX_NAMED else ""

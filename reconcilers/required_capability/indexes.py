@@ -5,10 +5,11 @@ A parameter's value goes in as a digest, since it may be a secret and look-ups a
 
 import hashlib
 import json
+from collections.abc import Iterable
 
 from trimtab.reconcilers.required_capability.kinds import Capability, Component, Requirement
-from trimtab.reconcilers.required_capability.matching import need, offers, unusable_names
-from trimtab.reconcilers.required_capability.parameters import in_place, wanted_by
+from trimtab.reconcilers.required_capability.matching import need, offers, short, unusable_names
+from trimtab.reconcilers.required_capability.parameters import Parameters, wanted_by
 
 
 def by_offer(capability: Capability) -> set[str]:
@@ -17,14 +18,14 @@ def by_offer(capability: Capability) -> set[str]:
 
 def by_fact(capability: Capability) -> list[str]:
     """All that a bound requirement could ask of this Capability and find done."""
-    name = capability.metadata.name
+    name, in_place = short(capability.metadata.name), Parameters(capability.spec).in_place()
     facts = [_value(name, offer) for offer in offers(capability.spec)]
-    return facts + [_value(name, parameter, _digest(value)) for parameter, value in in_place(capability.spec).items()]
+    return facts + [_value(name, short(parameter), _digest(value)) for parameter, value in in_place.items()]
 
 
 def facts_needed(requirement: Requirement) -> list[str]:
-    name = requirement.bound_to
-    parameters = [_value(name, parameter, _digest(value)) for parameter, value in wanted_by(requirement).items()]
+    name, wanted = short(requirement.bound_to), wanted_by(requirement)
+    parameters = [_value(name, short(parameter), _digest(value)) for parameter, value in wanted.items()]
     return [_value(name, need(requirement.spec)), *parameters]
 
 
@@ -37,12 +38,13 @@ def by_claim(component: Component) -> list[str]:
 def claims_of(requirement: Requirement) -> list[str]:
     """A claim has the requirement's need in it, so it is found only while the Capability matches."""
     wanted = wanted_by(requirement) if requirement.bound_to else {}
-    return [_value(requirement.bound_to, need(requirement.spec), name, _digest(v)) for name, v in wanted.items()]
+    name, needed = short(requirement.bound_to), need(requirement.spec)
+    return [_value(name, needed, short(parameter), _digest(value)) for parameter, value in wanted.items()]
 
 
-def claims_on(capability: Capability, parameter: str, value: str) -> list[str]:
+def claims_on(capability: str, offered: Iterable[str], parameter: str, value: str) -> list[str]:
     """The claims that would hold this value in place."""
-    return [_value(capability.metadata.name, offer, parameter, _digest(value)) for offer in offers(capability.spec)]
+    return [_value(short(capability), offer, short(parameter), _digest(value)) for offer in offered]
 
 
 def _value(*parts: str) -> str:

@@ -6,6 +6,11 @@ from trimtab.kubeapi import Model, Resource, Unstructured, field, resource
 
 API_VERSION = "halkyon.io/v1beta1"
 
+# An object past one of these does not fit its model.
+MAX_VALUES = 50_000
+MAX_REQUIREMENTS = 500
+MAX_WANTED_PARAMETERS = 2000  # over all of a Component's requirements
+
 
 class Parameter(Model):
     name: str = ""
@@ -24,7 +29,7 @@ class CapabilityStatus(Model):
     message: str = ""
 
 
-@resource(API_VERSION, external=True)
+@resource(API_VERSION, external=True, max_values=MAX_VALUES)
 class Capability(Resource):
     spec: CapabilitySpec = field(default_factory=CapabilitySpec)
     status: CapabilityStatus = field(default_factory=CapabilityStatus)
@@ -40,6 +45,12 @@ class Requirement(Model):
 class Capabilities(Model):
     requires: list[Requirement] = []
 
+    def __post_init__(self) -> None:
+        if len(self.requires) > MAX_REQUIREMENTS:
+            raise ValueError(f"it has more than {MAX_REQUIREMENTS} requirements")
+        if sum(len(entry.spec.parameters) for entry in self.requires) > MAX_WANTED_PARAMETERS:
+            raise ValueError(f"its requirements have more than {MAX_WANTED_PARAMETERS} parameters in all")
+
 
 class ComponentSpec(Model):
     capabilities: Capabilities = field(default_factory=Capabilities)
@@ -54,7 +65,7 @@ class ComponentStatus(Model):
     last_update: Any = None
 
 
-@resource(API_VERSION, external=True)
+@resource(API_VERSION, external=True, max_values=MAX_VALUES)
 class Component(Resource):
     spec: ComponentSpec = field(default_factory=ComponentSpec)
     status: ComponentStatus = field(default_factory=ComponentStatus)

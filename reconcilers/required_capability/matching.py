@@ -1,5 +1,6 @@
 """Which Capability meets which requirement, and the verdict on a requirement in each situation."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -7,10 +8,24 @@ from typing import Any, Literal, NamedTuple
 
 from trimtab.reconcilers.required_capability.kinds import CapabilitySpec, CapabilityStatus, Requirement
 
+MAX_MESSAGE = 32_768  # as in metav1.Condition
+MAX_MESSAGES = 2**18  # of one Component, whose status holds each twice
+
+_MAX_QUOTED = 1024
+
 
 class Verdict(NamedTuple):
     type: Literal["Ready", "Pending", "Failed"]
     message: str
+
+    def as_one_of(self, count: int) -> "Verdict":
+        """Cut to its share of the status: many requirements may quote one long text."""
+        return Verdict(self.type, self.message[: min(MAX_MESSAGE, MAX_MESSAGES // count)])
+
+
+def short(text: str) -> str:
+    """The text, or the digest of one that is at least as long as that. An index value repeats its parts many times."""
+    return text if len(text) < 64 else hashlib.sha256(text.encode()).hexdigest()
 
 
 def need(wanted: CapabilitySpec) -> str:
@@ -24,11 +39,7 @@ def offers(actual: CapabilitySpec) -> set[str]:
 
 
 def _service(spec: CapabilitySpec, version: str) -> str:
-    return json.dumps([spec.category.lower(), spec.type.lower(), version])
-
-
-def matches(actual: CapabilitySpec, wanted: CapabilitySpec) -> bool:
-    return need(wanted) in offers(actual)
+    return short(json.dumps([spec.category.lower(), spec.type.lower(), version]))
 
 
 def unusable_names(requirements: Iterable[Requirement]) -> set[str]:
@@ -53,11 +64,15 @@ def mismatched(requirement: Requirement, actual: CapabilitySpec) -> Verdict:
     )
 
 
-def malformed(requirement: Requirement, capability: Mapping[str, Any], problem: str) -> Verdict:
-    """A Capability with a wrongly typed field matches nothing."""
+def as_spelt(capability: Mapping[str, Any]) -> CapabilitySpec:
+    """What a malformed Capability seems to offer, for a message."""
     spec = capability["spec"] if isinstance(capability.get("spec"), dict) else {}
     category, type, version = (_spelling(spec.get(name)) for name in ("category", "type", "version"))
-    actual = CapabilitySpec(category=category, type=type, version=version)
+    return CapabilitySpec(category=category, type=type, version=version)
+
+
+def malformed(requirement: Requirement, actual: CapabilitySpec, problem: str) -> Verdict:
+    """A Capability with a wrongly typed field matches nothing."""
     return Verdict(
         "Failed",
         f"Capability {requirement.bound_to} with {_describe(actual)} is malformed, "
@@ -85,12 +100,19 @@ def conflicting(requirement: Requirement, claimants: Mapping[str, Set[str]]) -> 
     )
 
 
+def full(requirement: Requirement, limit: int) -> Verdict:
+    return Verdict(
+        "Failed", f"Capability {requirement.bound_to} would have more than {limit} parameters: remove unused ones there"
+    )
+
+
 def readiness(status: CapabilityStatus) -> Verdict:
     return Verdict("Ready" if status.reason == "Ready" else "Pending", status.message)
 
 
 def _describe(spec: CapabilitySpec) -> str:
-    return f'category "{spec.category}", type "{spec.type}"' + (f', version "{spec.version}"' if spec.version else "")
+    category, type, version = (text[:_MAX_QUOTED] for text in (spec.category, spec.type, spec.version))
+    return f'category "{category}", type "{type}"' + (f', version "{version}"' if version else "")
 
 
 def _spelling(value: object) -> str:

@@ -1,14 +1,15 @@
 """The reconciler of Components. It writes `boundTo`, a Capability's parameters, and the Component's status."""
 
 import contextlib
-from collections.abc import MutableMapping
+from collections.abc import MutableMapping, Set
 from weakref import WeakValueDictionary
 
 import anyio
+from anyio.lowlevel import checkpoint
 
 from trimtab.controller import Blocked, Context, Reconciler, Watch
 from trimtab.kubeapi import ApiError, Conflict, DecodeError, Key, Unstructured
-from trimtab.reconcilers.required_capability import indexes, matching, parameters
+from trimtab.reconcilers.required_capability import indexes, matching
 from trimtab.reconcilers.required_capability.kinds import (
     Capability,
     CapabilityName,
@@ -20,6 +21,9 @@ from trimtab.reconcilers.required_capability.kinds import (
 )
 from trimtab.reconcilers.required_capability.matching import Verdict
 from trimtab.reconcilers.required_capability.status import set_verdicts
+from trimtab.reconcilers.required_capability.parameters import MAX_PARAMETERS, Parameters, wanted_by
+
+_MAX_FACTS = 32  # each look-up reads the Capability again, so past this it is cheaper to read it once, whole
 
 
 class RequiredCapabilityReconciler(Reconciler[Component]):
@@ -59,82 +63,115 @@ def _complaint(name: str, verdict: Verdict) -> str:
 
 
 class _Pass:
-    """Once through a Component's requirements."""
+    """Once through a Component's requirements: it binds them, then meets those of each Capability in list order."""
 
     def __init__(self, component: Component, ctx: Context, turns: MutableMapping[Key, anyio.Lock]) -> None:
         self._component = component
+        self._requirements = list(component.spec.capabilities.requires)
         self._ctx = ctx
         self._turns = turns
-        self._own_claims = set(indexes.by_claim(component))  # ahead of the index, while a binding is unsaved
+        self._own_claims = set(indexes.by_claim(component))  # a new binding's count from its own turn on
+        self._candidates: dict[str, list[str]] = {}  # by need
+        self._verdicts: dict[str, Verdict] = {}
         self._has_unsaved_binding = False
         self._failed_push: ApiError | None = None
 
     async def run(self) -> dict[str, Verdict]:
-        requirements = list(self._component.spec.capabilities.requires)
-        unusable = matching.unusable_names(requirements)
-        verdicts = {
-            entry.name: matching.badly_named(entry.name) if entry.name in unusable else await self._handle(entry)
-            for entry in requirements
-        }
+        unusable = matching.unusable_names(self._requirements)
+        by_capability: dict[str, list[Requirement]] = {}
+        for entry in self._requirements:
+            if entry.name in unusable:
+                self._decide(entry, matching.badly_named(entry.name))
+            elif entry.bound_to or await self._bind(entry):
+                by_capability.setdefault(entry.bound_to, []).append(entry)
+        for name, bound in by_capability.items():
+            await checkpoint()
+            if not await self._are_settled(bound):
+                # Of the workers that patch one Capability at once, all but one would conflict.
+                async with self._turns.setdefault(Key(self._component.metadata.namespace, name), anyio.Lock()):
+                    await self._settle(name, bound)
         await self._save_bindings()
         if self._failed_push:
             raise self._failed_push
-        return verdicts
+        return {entry.name: self._verdicts[entry.name] for entry in self._requirements}
 
-    async def _handle(self, requirement: Requirement) -> Verdict:
-        if not requirement.bound_to:
-            index = ("offer", matching.need(requirement.spec))
-            candidates = await self._ctx.list(CapabilityName, index=index, skip_invalid=True)
-            choice = matching.choose(requirement, [candidate.metadata.name for candidate in candidates])
-            if isinstance(choice, Verdict):
-                return choice
-            requirement.bound_to, self._has_unsaved_binding = choice, True
-            self._own_claims.update(indexes.claims_of(requirement))
-        if verdict := await self._if_settled(requirement):
-            return verdict
-        # Of the workers that patch one Capability at once, all but one would conflict.
-        key = Key(self._component.metadata.namespace, requirement.bound_to)
-        async with self._turns.setdefault(key, anyio.Lock()):
-            return await self._settle(requirement)
+    def _decide(self, requirement: Requirement, verdict: Verdict) -> None:
+        self._verdicts[requirement.name] = verdict.as_one_of(len(self._requirements))
 
-    async def _if_settled(self, requirement: Requirement) -> Verdict | None:
+    async def _bind(self, requirement: Requirement) -> bool:
+        need = matching.need(requirement.spec)
+        if need not in self._candidates:
+            found = await self._ctx.list(CapabilityName, index=("offer", need), skip_invalid=True)
+            self._candidates[need] = [candidate.metadata.name for candidate in found]
+        choice = matching.choose(requirement, self._candidates[need])
+        if isinstance(choice, Verdict):
+            self._decide(requirement, choice)
+            return False
+        requirement.bound_to, self._has_unsaved_binding = choice, True
+        return True
+
+    async def _are_settled(self, bound: list[Requirement]) -> bool:
         """Ask the index alone, so that other Components' parameters on the same Capability do not wake this one."""
-        for fact in indexes.facts_needed(requirement):
+        facts = dict.fromkeys(fact for requirement in bound for fact in indexes.facts_needed(requirement))
+        if len(facts) > _MAX_FACTS:
+            return False
+        for fact in facts:
             if not (found := await self._ctx.list(CapabilityReadiness, index=("fact", fact), skip_invalid=True)):
-                return None
-        return matching.readiness(found[0].status)
+                return False
+        for requirement in bound:
+            self._decide(requirement, matching.readiness(found[0].status))
+        return True
 
-    async def _settle(self, requirement: Requirement) -> Verdict:
-        try:
-            capability = await self._ctx.find(Capability, requirement.bound_to)
-        except DecodeError as error:
-            raw = None
-            with contextlib.suppress(DecodeError):  # nested too deeply even for that
-                raw = await self._ctx.find(MalformedCapability, requirement.bound_to)
-            return matching.malformed(requirement, raw or {}, str(error))
-        if capability is None:
-            return matching.missing(requirement)
-        if not matching.matches(capability.spec, requirement.spec):
-            return matching.mismatched(requirement, capability.spec)
-        wanted = parameters.wanted_by(requirement)
-        conflicts = {
-            name: claimants
-            for name, value in parameters.contested(capability.spec, wanted).items()
-            if (claimants := await self._claimants(capability, name, value))
-        }
-        if parameters.push(capability.spec, wanted, conflicts):
+    async def _settle(self, name: str, bound: list[Requirement]) -> None:
+        if (capability := await self._capability(name, bound)) is None:
+            return
+        offered, parameters = matching.offers(capability.spec), Parameters(capability.spec)
+        for requirement in bound:
+            if matching.need(requirement.spec) not in offered:
+                self._decide(requirement, matching.mismatched(requirement, capability.spec))
+            else:
+                problem = await self._push(requirement, offered, parameters)
+                self._decide(requirement, problem or matching.readiness(capability.status))
+        if parameters.changed:
             await self._save_bindings()
             await self._save_parameters(capability)
-        return matching.conflicting(requirement, conflicts) if conflicts else matching.readiness(capability.status)
 
-    async def _claimants(self, capability: Capability, parameter: str, value: str) -> set[str]:
-        names: set[str] = set()
-        for claim in indexes.claims_on(capability, parameter, value):
+    async def _capability(self, name: str, bound: list[Requirement]) -> Capability | None:
+        """If it is missing or malformed, that is the verdict on all that are bound to it."""
+        try:
+            if capability := await self._ctx.find(Capability, name):
+                return capability
+        except DecodeError as error:
+            actual = matching.as_spelt({})
+            with contextlib.suppress(DecodeError):  # nested too deeply even for that
+                actual = matching.as_spelt(await self._ctx.find(MalformedCapability, name) or {})
+            for requirement in bound:
+                self._decide(requirement, matching.malformed(requirement, actual, str(error)))
+        else:
+            for requirement in bound:
+                self._decide(requirement, matching.missing(requirement))
+        return None
+
+    async def _push(self, requirement: Requirement, offered: Set[str], parameters: Parameters) -> Verdict | None:
+        self._own_claims.update(indexes.claims_of(requirement))
+        wanted = wanted_by(requirement)
+        if not parameters.has_room_for(wanted):
+            return matching.full(requirement, MAX_PARAMETERS)
+        conflicts = {
+            name: claimants
+            for name, value in parameters.contested(wanted).items()
+            if (claimants := await self._claimants(indexes.claims_on(requirement.bound_to, offered, name, value)))
+        }
+        parameters.push(wanted, conflicts)
+        return matching.conflicting(requirement, conflicts) if conflicts else None
+
+    async def _claimants(self, claims: list[str]) -> set[str]:
+        await checkpoint()
+        own, names = self._component.metadata.name, set[str]()
+        for claim in claims:
             found = await self._ctx.list(ComponentName, index=("claim", claim), skip_invalid=True)
             names.update(component.metadata.name for component in found)
-            if claim in self._own_claims:
-                names.add(self._component.metadata.name)
-        return names
+        return names - {own} if self._own_claims.isdisjoint(claims) else names | {own}
 
     async def _save_bindings(self) -> None:
         if self._has_unsaved_binding:

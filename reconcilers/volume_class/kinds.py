@@ -9,6 +9,10 @@ PUBLIC_NAME_LABEL = "acorn.io/public-name"
 MANAGED_LABEL = "acorn.io/managed"
 CLASS_LABEL = "acorn.io/volume-class"
 
+# Mappings, lists and scalars.
+MAX_APP_VALUES = 100_000
+MAX_OFFER_VALUES = 1000
+
 # Not a Quantity: a size is copied as written, and a malformed one matters only where it is used.
 Size = str | int | float | None
 
@@ -59,7 +63,7 @@ class AppStatus(Model):
     conditions: list[AppCondition] = []
 
 
-@resource("internal.acorn.io/v1", external=True)
+@resource("internal.acorn.io/v1", external=True, max_values=MAX_APP_VALUES)
 class AppInstance(Resource):
     spec: AppSpec = field(default_factory=AppSpec)
     status: AppStatus = field(default_factory=AppStatus)

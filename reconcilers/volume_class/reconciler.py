@@ -18,6 +18,7 @@ from trimtab.reconcilers.volume_class.kinds import (
     Volume,
     VolumeClass,
 )
+from trimtab.reconcilers.volume_class.records import Records
 from trimtab.reconcilers.volume_class.unbound import completed, default_class, is_candidate, offer_of, stated
 
 _CLASS_INDEXES = {"candidate": lambda volume_class: "default" if is_candidate(volume_class) else None}
@@ -55,15 +56,18 @@ class VolumeClassReconciler(Reconciler[AppInstance]):
 async def _resolve(app: AppInstance, ctx: Context) -> dict[str, Volume]:
     default = default_class(await _default_candidates(ctx))
     bindings = {binding.target: binding for binding in app.spec.volumes}
-    earlier, offers, records = app.status.resolved_offerings, _Offers(ctx), {}
+    earlier, offers, records = app.status.resolved_offerings, _Offers(ctx), Records()
+    bound: dict[str, Volume] = {}  # by reference
     for name, request in sorted(app.status.app_spec.volumes.items()):
         binding = bindings.get(name) or Binding()
         if binding.volume:
-            records[name] = await _resolve_bound(binding.volume, app.metadata.namespace, ctx)
+            if binding.volume not in bound:
+                bound[binding.volume] = await _resolve_bound(binding.volume, app.metadata.namespace, ctx)
+            records.add(name, bound[binding.volume].replace())
         else:
             volume = stated(earlier.volumes.get(name) or Volume(), binding, request, default)
-            records[name] = completed(name, volume, await offers.needed_by(volume), earlier.volume_size)
-    return records
+            records.add(name, completed(name, volume, await offers.needed_by(volume), earlier.volume_size))
+    return records.by_name
 
 
 async def _default_candidates(ctx: Context) -> list[VolumeClass]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from trimtab.kubeapi import DecodeError, from_dict
+from trimtab.kubeapi import DecodeError, from_dict, has_more_values
 from trimtab.reconcilers.volume_class.condition import Unresolvable
-from trimtab.reconcilers.volume_class.kinds import Offer, Size, Volume, VolumeClass
+from trimtab.reconcilers.volume_class.kinds import MAX_OFFER_VALUES, Offer, Size, Volume, VolumeClass
 
 _GIGABYTES = re.compile(r"\+?0*[0-9]{1,6}|-[0-9]+")  # a whole number below 1000000
 _QUANTITY = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?", re.ASCII)
@@ -39,10 +39,16 @@ def stated(record: Volume, binding: Volume, request: Volume, default: str | None
 def offer_of(volume_class: VolumeClass | None) -> Offer:
     if volume_class is None:
         return Offer()
+    name = f"volume class {volume_class.metadata.name}"
+    offered = {"size": volume_class.size, "allowedAccessModes": volume_class.allowed_access_modes}
+    if has_more_values(offered, MAX_OFFER_VALUES):
+        raise Unresolvable(
+            "InvalidClass", f"{name}: size and allowedAccessModes have more than {MAX_OFFER_VALUES} values: shorten them"
+        )
     try:
-        return from_dict({"size": volume_class.size, "allowedAccessModes": volume_class.allowed_access_modes}, Offer)
+        return from_dict(offered, Offer)
     except DecodeError as error:
-        raise Unresolvable("InvalidClass", f"volume class {volume_class.metadata.name}: {error}") from None
+        raise Unresolvable("InvalidClass", f"{name}: {error}") from None
 
 
 def completed(name: str, volume: Volume, offer: Offer, legacy_size: Size) -> Volume:

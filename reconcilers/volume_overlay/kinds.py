@@ -8,6 +8,7 @@ from msgspec import Meta
 from trimtab.kubeapi import Column, Condition, Model, ObjectMeta, Resource, field, resource
 
 MAX_MESSAGE = 32768
+MAX_VALUES = 50_000  # mappings, lists and scalars in one overlay
 
 _KEEP_UNKNOWN = Meta(extra_json_schema={"x-kubernetes-preserve-unknown-fields": True})
 _NonEmpty = Annotated[str, Meta(min_length=1)]
@@ -87,6 +88,7 @@ class VolumeOverlayStatus(Model):
 
 @resource(
     "trimtab.dev/v1alpha1",
+    max_values=MAX_VALUES,
     columns=[
         Column("Kind", ".spec.targetRef.kind"),
         Column("Target", ".spec.targetRef.name"),
@@ -98,6 +100,13 @@ class VolumeOverlay(Resource):
     """Lays volumes and mounts over a workload's pod template, and takes them off when it is deleted."""
 
     spec: VolumeOverlaySpec
+    status: VolumeOverlayStatus = field(default_factory=VolumeOverlayStatus)
+
+
+@resource("trimtab.dev/v1alpha1", kind="VolumeOverlay", external=True)
+class UnreadableOverlay(Resource):
+    """Enough of an overlay that does not fit its model to say so in its status."""
+
     status: VolumeOverlayStatus = field(default_factory=VolumeOverlayStatus)
 
 

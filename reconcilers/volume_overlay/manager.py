@@ -37,8 +37,8 @@ class VolumeManager:
         `containers` names containers or init containers. No names means every regular container.
         """
         _require(mount, "mountPath")
-        edits = []
-        for container in self._containers([containers] if isinstance(containers, str) else containers, mount):
+        names, edits = [containers] if isinstance(containers, str) else containers, []
+        for container in Containers(self._template).chosen(names, mount):
             try:
                 edits.append((container, _added(container.get("volumeMounts"), mount, "mountPath", merge)))
             except VolumeError as error:
@@ -47,16 +47,23 @@ class VolumeManager:
         for container, mounts in edits:
             container["volumeMounts"] = mounts
 
-    def _containers(self, names: Iterable[str] | None, mount: Mapping[str, Any]) -> list[Json]:
+
+class Containers:
+    """A pod template's containers, to choose from for any number of mounts."""
+
+    def __init__(self, template: Json) -> None:
+        self._regular: list[Json] = (template.get("spec") or {}).get("containers") or []
+        self._by_name = {container.get("name"): container for container in containers_of(template)}
+
+    def chosen(self, names: Iterable[str] | None, mount: Mapping[str, Any]) -> list[Json]:
         if not (wanted := dict.fromkeys(names or ())):
-            return list((self._template.get("spec") or {}).get("containers") or ())
-        known = {container.get("name"): container for container in containers_of(self._template)}
-        if unknown := [name for name in wanted if name not in known]:
+            return self._regular
+        if unknown := [name for name in wanted if name not in self._by_name]:
             raise ContainerNotFound(
                 f"{describe(mount)}: there is no container {', '.join(unknown)}: "
-                f"choose from {', '.join(map(str, known)) or 'none'}"
+                f"choose from {', '.join(map(str, self._by_name)) or 'none'}"
             )
-        return [known[name] for name in wanted]
+        return [self._by_name[name] for name in wanted]
 
 
 def containers_of(template: Json) -> list[Json]:

@@ -53,25 +53,41 @@ def merge_config_map_items(current: Json, new: Json) -> Json:
 
     A volume without items projects every key, so merging items into it narrows it to those.
     """
+    if not is_same_config_map(current, new):
+        return new
+    merger = ItemMerger(copy.deepcopy(current))
+    merger.add(copy.deepcopy(new))
+    return merger.volume
+
+
+def is_same_config_map(current: Json, new: Json) -> bool:
+    """Raises VolumeError unless both have a `configMap`."""
     for which, volume in (("existing", current), ("new", new)):
         if not isinstance(volume.get("configMap"), Mapping):
             raise VolumeError(f"{describe(new)}: the {which} one has no configMap to merge: use another strategy")
-    if (current["configMap"].get("name") or "") != (new["configMap"].get("name") or ""):
-        return new
-    merged = copy.deepcopy(current)
-    items = merged["configMap"].get("items") or []
-    by_path = {item.get("path"): item for item in reversed(items)}
-    for item in copy.deepcopy(new["configMap"].get("items") or []):
-        existing = by_path.get(path := item.get("path"))
-        if existing is None:
-            items.append(by_path.setdefault(path, item))
-        elif existing.get("key") != item.get("key"):
-            raise VolumeError(
-                f"{describe(new)}: the path {path} already has the key {existing.get('key')}: "
-                f"give the key {item.get('key')} another path"
-            )
-        elif modes := [mode for mode in (existing.get("mode"), item.get("mode")) if mode is not None]:
-            existing["mode"] = max(modes)
-    if items:
-        merged["configMap"]["items"] = items
-    return merged
+    return bool((current["configMap"].get("name") or "") == (new["configMap"].get("name") or ""))
+
+
+class ItemMerger:
+    """Gathers items into `volume`, each time at the cost of the new ones alone. It shares parts, and changes none."""
+
+    def __init__(self, current: Json) -> None:
+        self.volume: Json = {**current, "configMap": dict(current["configMap"])}
+        self._items: list[Json] = list(current["configMap"].get("items") or ())
+        # Of a repeated path the last counts, as it does for the kubelet.
+        self._positions = {item.get("path"): position for position, item in enumerate(self._items)}
+
+    def add(self, new: Json) -> None:
+        for item in new["configMap"].get("items") or ():
+            position = self._positions.setdefault(path := item.get("path"), len(self._items))
+            if position == len(self._items):
+                self._items.append(item)
+            elif (existing := self._items[position]).get("key") != item.get("key"):
+                raise VolumeError(
+                    f"{describe(new)}: the path {path} already has the key {existing.get('key')}: "
+                    f"give the key {item.get('key')} another path"
+                )
+            elif modes := [mode for mode in (existing.get("mode"), item.get("mode")) if mode is not None]:
+                self._items[position] = existing | {"mode": max(modes)}
+        if self._items:
+            self.volume["configMap"]["items"] = self._items

@@ -6,27 +6,21 @@ Nothing here changes its arguments or does I/O: the one question for the server,
 from collections.abc import Awaitable, Callable, Sequence, Set
 from typing import NamedTuple
 
-from trimtab.kubeapi import ApiError, to_dict
-from trimtab.reconcilers.volume_overlay import merging
+from anyio.lowlevel import checkpoint
+
+from trimtab.kubeapi import ApiError
+from trimtab.reconcilers.volume_overlay.laying import Rejected, laid_over
 from trimtab.reconcilers.volume_overlay.entries import Entries, Slot, entries_of, with_entries
 from trimtab.reconcilers.volume_overlay.kinds import VolumeOverlaySpec
-from trimtab.reconcilers.volume_overlay.manager import VolumeManager, containers_of
-from trimtab.reconcilers.volume_overlay.merging import ContainerNotFound, Json, MergeFunction, VolumeError
+from trimtab.reconcilers.volume_overlay.manager import Containers, containers_of
+from trimtab.reconcilers.volume_overlay.merging import ContainerNotFound, Json, VolumeError
 from trimtab.reconcilers.volume_overlay.record import Change, Record
 from trimtab.reconcilers.volume_overlay.status import Outcome, applied, refused
 
-MAX_ENTRIES = 5000  # about as many as the 256 KiB of a workload's annotations could record
 REFUSALS = (400, 403, 422)
 
 DryRun = Callable[[Json], Awaitable[Json]]
 """From a template to the form in which the server would store it."""
-
-_STRATEGIES: dict[str, MergeFunction] = {
-    "Override": merging.override,
-    "IgnoreNew": merging.ignore_new,
-    "ErrorOnConflict": merging.error_on_conflict,
-    "MergeConfigMapItems": merging.merge_config_map_items,
-}
 
 
 class Base(NamedTuple):
@@ -40,10 +34,6 @@ class Plan(NamedTuple):
     entries: Entries
     record: Record
     outcomes: list[Outcome]  # one for each overlay
-
-
-class _Rejected(Exception):
-    pass
 
 
 def recover_base(template: Json, record: Record, claims: Set[str]) -> Base:
@@ -71,6 +61,7 @@ async def make_plan(
     base = recover_base(template, record, claims)
     result, outcomes = base.entries, []
     for overlay in overlays:
+        await checkpoint()  # one that fails or changes nothing never waits for the server
         try:
             result = await _lay(overlay, template, result, base.held, dry_run)
             outcomes.append(applied(overlay.target_ref))
@@ -78,7 +69,7 @@ async def make_plan(
             outcomes.append(Outcome("ContainerNotFound", str(error)))
         except VolumeError as error:
             outcomes.append(Outcome("Conflict", str(error)))
-        except _Rejected as error:
+        except Rejected as error:
             outcomes.append(Outcome("Rejected", str(error)))
         except RecursionError:
             outcomes.append(Outcome("Rejected", "a volume or mount is nested too deeply: flatten it"))
@@ -96,21 +87,13 @@ async def make_plan(
 
 
 async def _lay(overlay: VolumeOverlaySpec, template: Json, so_far: Entries, held: Entries, dry_run: DryRun) -> Entries:
-    if len(overlay.volumes) + len(overlay.volume_mounts) > MAX_ENTRIES:
-        raise _Rejected(f"spec.volumes and spec.volumeMounts have more than {MAX_ENTRIES} entries: remove some")
-    candidate = with_entries(template, so_far)
-    manager = VolumeManager(candidate)
-    for volume in overlay.volumes:
-        manager.add_volume(to_dict(volume.volume), _STRATEGIES[volume.strategy])
-    for mount in overlay.volume_mounts:
-        manager.add_mount(to_dict(mount.volume_mount), _STRATEGIES[mount.strategy], containers=mount.containers)
-    if not (changed := _changed(so_far, entries_of(candidate))):
+    if not (changed := _changed(so_far, laid_over(so_far, overlay, Containers(template)))):
         return so_far
     wanted = so_far | changed
     lacking = {slot: volume for slot, volume in held.items() if slot not in wanted}
     answer = entries_of(await dry_run(with_entries(template, wanted | lacking)))
     if dropped := [str(slot) for slot in changed if slot not in answer]:
-        raise _Rejected(f"the API server drops {', '.join(dropped)}: check that this cluster allows its type")
+        raise Rejected(f"the API server drops {', '.join(dropped)}: check that this cluster allows its type")
     return so_far | {slot: answer[slot] for slot in changed}
 
 

@@ -11,14 +11,15 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from trimtab.controller import Context, Grant, Reconciler, Requeue, Watch
-from trimtab.kubeapi import ApiError, NotFound
+from trimtab.controller import Blocked, Context, Grant, Reconciler, Requeue, Watch
+from trimtab.kubeapi import ApiError, DecodeError, NotFound, Unstructured
 from trimtab.reconcilers.volume_overlay.entries import with_entries
 from trimtab.reconcilers.volume_overlay.kinds import (
     WORKLOADS,
     DaemonSet,
     Deployment,
     StatefulSet,
+    UnreadableOverlay,
     VolumeOverlay,
     Workload,
 )
@@ -115,6 +116,15 @@ class TargetReconciler(Reconciler[VolumeOverlay]):
         if workload is None or workload.metadata.deletion_timestamp:
             await _report(overlay, target_not_found(target), ctx)
 
+    async def invalid(self, overlay: Unstructured, error: DecodeError, ctx: Context) -> None:
+        """Its workload's reconciler skips it, and so withdraws it: it must not go on saying `Applied`."""
+        try:
+            readable = await ctx.find(UnreadableOverlay, overlay["metadata"]["name"])
+        except DecodeError:
+            raise Blocked("InvalidObject", str(error)) from None
+        if readable:
+            await _report(readable, Outcome("Rejected", str(error)), ctx)
+
 
 async def _write(workload: Workload, plan: Plan, ctx: Context) -> None:
     # A copy, since `update` refreshes the workload in place and the plan is remembered.
@@ -128,7 +138,7 @@ async def _write(workload: Workload, plan: Plan, ctx: Context) -> None:
     await ctx.update(workload)
 
 
-async def _report(overlay: VolumeOverlay, outcome: Outcome, ctx: Context) -> None:
+async def _report(overlay: VolumeOverlay | UnreadableOverlay, outcome: Outcome, ctx: Context) -> None:
     is_new_failure = set_outcome(overlay, outcome, ctx.now())
     try:
         await ctx.save_status(overlay)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple, cast
 
 from trimtab.kubeapi import Condition, find_condition, set_condition
-from trimtab.reconcilers.volume_overlay.kinds import MAX_MESSAGE, TargetRef, VolumeOverlay
+from trimtab.reconcilers.volume_overlay.kinds import MAX_MESSAGE, TargetRef, UnreadableOverlay, VolumeOverlay
 
 _SERVER_MESSAGE_TAIL = 500  # the server may quote the whole workload first, and give the cause last
 
@@ -27,7 +27,7 @@ def refused(server_message: str) -> Outcome:
     return Outcome("Rejected", server_message[-_SERVER_MESSAGE_TAIL:])
 
 
-def set_outcome(overlay: VolumeOverlay, outcome: Outcome, now: datetime) -> bool:
+def set_outcome(overlay: VolumeOverlay | UnreadableOverlay, outcome: Outcome, now: datetime) -> bool:
     """Edit the overlay's status, and say whether it now has a failure that it did not have before."""
     conditions = cast(list[Condition], overlay.status.conditions)
     reason, message, generation = outcome.reason, outcome.message[:MAX_MESSAGE], overlay.metadata.generation

@@ -137,3 +137,12 @@ def test_the_status_has_exactly_our_fields_and_keeps_the_others():
     }
     assert accepted_status(stored, 4, []) == {"observedGeneration": 4, "theirs": 1}
     assert accepted_status("damaged", 1, []) == {"observedGeneration": 1}
+
+
+def test_spaces_round_a_size_are_ignored():
+    (expanded,) = expand({"groups": [group({"args": ["2 "]}, template='cpu: " {{ .c }}"', naming="")]})
+    assert str(expanded.cpu) == "2"
+
+
+def test_a_huge_spec_is_refused_before_its_first_class():
+    assert count_until_refused(group(*[{}] * 50_000), "more than 50000") == 0

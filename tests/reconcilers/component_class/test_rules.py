@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from trimtab.kubeapi import Quantity, from_dict
 from trimtab.reconcilers.component_class.expansion import ComponentClass
 from trimtab.reconcilers.component_class.kinds import ComponentResourceConstraint, DeclaredRule
-from trimtab.reconcilers.component_class.rules import Rule, RulePool
+from trimtab.reconcilers.component_class.rules import Rule, RulePool, selected_components
 
 
 def rule(cpu, memory):
@@ -21,6 +21,7 @@ def rule(cpu, memory):
     [
         ({}, ["1n", "1e99"], []),
         ({"min": "500m", "max": 4}, [0, "0.5", 4], ["499m", "4000000001n"]),
+        ({"max": " 2 ", "slots": ["2 "]}, [2], [3]),
         ({"max": 0}, [0], ["1n"]),
         ({"step": "0.1"}, ["0.3", "700m"], ["0.35"]),
         ({"min": 1, "step": 2}, [2, 4], [1, 3]),
@@ -97,8 +98,15 @@ def constraint(rules, selected=("r",), cluster="db", component="engine"):
     return from_dict(content, ComponentResourceConstraint)
 
 
+def pool_of(*constraints):
+    pool = RulePool("db", "engine")
+    for each in constraints:
+        pool.add(each)
+    return pool
+
+
 def objection(*constraints, cpu=2, memory="2Gi"):
-    return RulePool(constraints, "db", "engine").objection(ComponentClass("pebble", Quantity(cpu), Quantity(memory)))
+    return pool_of(*constraints).objection(ComponentClass("pebble", Quantity(cpu), Quantity(memory)))
 
 
 OPEN = {"name": "r"}
@@ -135,3 +143,16 @@ def test_an_unreadable_rule_passes_not_even_an_empty_class(unreadable):
 
 def test_only_a_few_rules_are_named():
     assert objection(*[constraint([CPU_ONLY])] * 50).endswith("limits/r and 45 more")
+
+
+def test_only_rules_that_are_tried_in_vain_count_against_the_limit(monkeypatch):
+    monkeypatch.setattr("trimtab.reconcilers.component_class.rules.MAX_CHECKS", 20)
+    classes = [ComponentClass(f"c{n}", Quantity(n), Quantity(0)) for n in range(1, 50)]
+    one_fits_all = pool_of(constraint([OPEN | {"cpu": {"max": 0}}] * 10 + [OPEN]))
+    assert not any(map(one_fits_all.objection, classes))
+    one_each = pool_of(constraint([OPEN | {"cpu": {"slots": [n]}} for n in range(1, 50)]))
+    assert '"c7" is not checked' in next(filter(None, map(one_each.objection, classes)))
+
+
+def test_a_selector_that_no_label_could_match_is_not_indexed():
+    assert [len(list(selected_components(constraint([OPEN], cluster="c" * n)))) for n in (63, 64)] == [1, 0]

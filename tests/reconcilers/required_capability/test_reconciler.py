@@ -266,3 +266,12 @@ async def test_the_example(kube):
     await kube.settle()
     found = await kube.client.list(RawComponent, namespace="required-capability")
     assert {c["metadata"]["name"]: c["status"]["reason"] for c in found} == {"blog": "Failed", "shop": "Ready"}
+
+
+async def test_many_requirements_on_one_capability_take_one_write_and_share_the_status(fault_proxy, kube):
+    needs = [requirement(f"r{n}", "pg", **{f"p{n}": "1"}) for n in range(100)]
+    await seed(kube, capability(status={"message": "m" * 100_000}), component("shop", *needs))
+    await kube.start(RequiredCapabilityReconciler, kubeconfig=fault_proxy.kubeconfig)
+    assert await types(kube) == ["Pending"] * 100
+    assert len(await in_place(kube)) == 100
+    assert writes(fault_proxy).count(("capabilities", "")) == 1

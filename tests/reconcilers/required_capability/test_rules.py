@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.reconcilers.required_capability.objects import capability, component, parameters, requirement, service
-from trimtab.kubeapi import from_dict, to_dict
+from trimtab.kubeapi import DecodeError, from_dict, to_dict
 from trimtab.reconcilers.required_capability import indexes, matching
 from trimtab.reconcilers.required_capability.kinds import (
     Capability,
@@ -16,7 +16,7 @@ from trimtab.reconcilers.required_capability.kinds import (
     Requirement,
 )
 from trimtab.reconcilers.required_capability.matching import Verdict
-from trimtab.reconcilers.required_capability.parameters import contested, push, wanted_by
+from trimtab.reconcilers.required_capability.parameters import MAX_PARAMETERS, Parameters, wanted_by
 from trimtab.reconcilers.required_capability.status import set_verdicts
 
 NOW, THEN = "2030-01-02T03:04:05Z", "2020-01-01T00:00:00Z"
@@ -36,11 +36,14 @@ OURS = {"Group": "halkyon.io", "Version": "v1beta1", "Kind": "Capability"}
         (service(), service(version="15"), False),
         (service(type="mysql"), service(), False),
         (service(), service(category=""), False),
+        (service(type="T" * 99), service(type="t" * 99), True),
+        (service(type="t" * 99), service(type="t" * 100), False),
         (service("a/b", "c"), service("a", "b/c"), False),
     ],
 )
 def test_matching(actual, wanted, expected):
-    assert matching.matches(from_dict(actual, CapabilitySpec), from_dict(wanted, CapabilitySpec)) is expected
+    offered = matching.offers(from_dict(actual, CapabilitySpec))
+    assert (matching.need(from_dict(wanted, CapabilitySpec)) in offered) is expected
 
 
 @pytest.mark.parametrize(
@@ -93,7 +96,8 @@ A, B = "halkyon.a", "halkyon.b"
 )
 def test_pushing(before, wanted, claimed, after):
     spec = from_dict({"parameters": before}, CapabilitySpec)
-    assert push(spec, wanted, claimed) is (before != after)
+    (stored := Parameters(spec)).push(wanted, claimed)
+    assert stored.changed is (before != after)
     assert to_dict(spec) == {"parameters": after}
 
 
@@ -101,7 +105,7 @@ def test_only_another_value_in_the_first_entry_is_contested():
     spec = from_dict(
         {"parameters": [*parameters(a="1", b="1"), *parameters(a="2"), {"name": "halkyon.c"}]}, CapabilitySpec
     )
-    assert contested(spec, {A: "2", B: "1", "halkyon.c": "x", "halkyon.d": "x"}) == {A: "1", "halkyon.c": ""}
+    assert Parameters(spec).contested({A: "2", B: "1", "halkyon.c": "x", "halkyon.d": "x"}) == {A: "1", "halkyon.c": ""}
 
 
 @pytest.mark.parametrize(
@@ -120,9 +124,36 @@ def test_only_another_value_in_the_first_entry_is_contested():
     ],
 )
 def test_who_claims_a_value(rival, claims):
-    looked_up = indexes.claims_on(from_dict(capability(version="15"), Capability), "halkyon.pool", "hunter2")
+    offered = matching.offers(from_dict(service(version="15"), CapabilitySpec))
+    looked_up = indexes.claims_on("pg", offered, "halkyon.pool", "hunter2")
     assert bool(set(looked_up) & set(indexes.by_claim(from_dict(rival, Component)))) is claims
     assert "hunter2" not in str(looked_up)
+
+
+def test_index_values_are_short_whatever_the_objects_hold():
+    long = "x" * 10_000
+    needy = from_dict(component("c", requirement("db", long, type=long, **{long: long})), Component)
+    offering = from_dict(capability(long, type=long, **{long: long}), Capability)
+    assert set(indexes.facts_needed(needy.spec.capabilities.requires[0])) == set(indexes.by_fact(offering))
+    assert max(map(len, [*indexes.by_claim(needy), *indexes.by_fact(offering), *indexes.by_offer(offering)])) < 300
+
+
+@pytest.mark.parametrize(
+    ("requirements", "cause"),
+    [
+        ([{}] * 501, "500 requirements"),
+        ([{"spec": {"parameters": [{}] * 1001}}] * 2, "2000 parameters"),
+        ([{"junk": [0] * 50_000}], "50,?000"),
+    ],
+)
+def test_a_component_past_a_limit_does_not_fit(requirements, cause):
+    with pytest.raises(DecodeError, match=cause):
+        from_dict(component("c", *requirements), Component)
+
+
+def test_a_full_capability_takes_no_new_parameter():
+    full = Parameters(from_dict({"parameters": parameters(a="1") * MAX_PARAMETERS}, CapabilitySpec))
+    assert (full.has_room_for({A: "2"}), full.has_room_for({B: "2"})) == (True, False)
 
 
 def ours(name, type, message=None, time=THEN, **more):

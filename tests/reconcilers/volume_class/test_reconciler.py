@@ -252,3 +252,11 @@ async def test_a_refused_write_is_retried_and_never_reported_in_the_condition(fa
     await start(kube, app("a", {"v": {}}), kubeconfig=fault_proxy.kubeconfig)
     await kube.wait_for(AppInstance, "a", lambda stored: stored.status.conditions and struck.hits)
     assert await outcome(kube, "a") == ({"v": {"size": "10G"}}, None)
+
+
+async def test_a_class_cannot_be_copied_into_more_records_than_a_status_holds(kube):
+    wide = volume_class("Project", "wide", "1G", default=True, allowedAccessModes=["readWriteOnce"] * 900)
+    await start(kube, wide, app("few", {"a": {}}), app("many", {f"v{n}": {} for n in range(100)}))
+    assert len((await outcome(kube, "few"))[0]["a"]["accessModes"]) == 900
+    records, message = await outcome(kube, "many")
+    assert (records, "512 KiB" in message) == (None, True)

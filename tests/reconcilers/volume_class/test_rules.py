@@ -95,6 +95,11 @@ def test_a_malformed_class_is_named_with_its_field():
         offer_of(volume_class("fast", allowedAccessModes="all"))
 
 
+def test_a_class_with_countless_modes_is_refused():
+    with pytest.raises(Unresolvable, match=r"class wide.*more than 1000"):
+        offer_of(volume_class("wide", allowedAccessModes=["a"] * 1000))
+
+
 def configured(*texts):
     return installation_size(
         ConfigMap(metadata=ObjectMeta(name=name), data={"config": text}) if text is not None else None
@@ -115,6 +120,8 @@ def configured(*texts):
         ('{"volumeSizeDefault": "3G"}', '{"volumeSizeDefault": []}', "3G"),
         ('{"volumeSizeDefault": "3G"}', '{"volumeSizeDefault": "4G"}', "4G"),
         ('\ufeff{\r\n"volumeSizeDefault": 7, "other": 1e999}\r\n', None, "7"),
+        ('{"VolumeSizeDefault": "3G"}', None, "3G"),
+        ('{"profile": "default"}', '{"PROFILE": "prod"}', "2Gi"),
         ('{"volumeSizeDefault": false}', None, "false"),
     ],
 )

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from tests.reconcilers.volume_overlay.objects import config_map, container, empty_dir, mount, overlay, secret, template
 from trimtab.kubeapi import ApiError, from_dict, to_dict
-from trimtab.reconcilers.volume_overlay import VolumeOverlay
+from trimtab.reconcilers.volume_overlay import VolumeError, VolumeManager, VolumeOverlay, ignore_new, merge_config_map_items, override
 from trimtab.reconcilers.volume_overlay.entries import entries_of, with_entries
-from trimtab.reconcilers.volume_overlay.planning import MAX_ENTRIES, make_plan
+from trimtab.reconcilers.volume_overlay.planning import make_plan
+from trimtab.reconcilers.volume_overlay.laying import MAX_ENTRIES
 from trimtab.reconcilers.volume_overlay.record import format_record, parse_record, says
 from trimtab.reconcilers.volume_overlay.status import Outcome, set_outcome
 
@@ -265,3 +266,38 @@ def test_whatever_the_owner_writes_meanwhile_stays_valid_and_comes_back(first, s
     asyncio.run(server(pod))
     theirs = {slot: entry for slot, entry in entries_of(second).items() if slot not in ours}
     assert {slot: entry for slot, entry in entries_of(pod).items() if slot not in ours} == theirs
+
+
+items = st.tuples(st.sampled_from("ab"), st.sampled_from("pqr"), st.sampled_from([0, 256, 420]))
+sources = st.builds(lambda listed, name: config_map(*listed, source=name), st.lists(items, max_size=2), st.sampled_from("st"))
+FUNCTIONS = {"Override": override, "IgnoreNew": ignore_new, "MergeConfigMapItems": merge_config_map_items}
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(sources, st.lists(st.tuples(st.sampled_from([*FUNCTIONS, *["MergeConfigMapItems"] * 4]), sources), max_size=5))
+def test_an_overlay_gives_what_the_library_gives_call_by_call(own, steps):
+    wanted, expected = overlay(), template(copy.deepcopy(own))
+    wanted["spec"]["volumes"] = [{"strategy": strategy, "volume": volume} for strategy, volume in steps]
+    try:
+        for strategy, volume in steps:
+            VolumeManager(expected).add_volume(volume, FUNCTIONS[strategy])
+    except VolumeError as error:
+        assert plan(template(own), None, wanted)[2] == [("Conflict", str(error))]  # noqa: PT017
+    else:
+        assert plan(template(own), None, wanted)[0] == expected
+
+
+def test_of_two_items_at_one_path_the_last_counts():
+    own = template(config_map(("old", "p"), ("new", "p", 256)))
+    pod, _, _ = plan(own, None, overlay(volumes=[config_map(("new", "p", 288))], strategy="MergeConfigMapItems"))
+    assert pod["spec"]["volumes"] == [config_map(("old", "p"), ("new", "p", 288))]
+
+
+@pytest.mark.parametrize(
+    ("mounts", "limit"),
+    [([mount("own", f"/{n}") for n in range(51)], "5000 entries"), ([mount("own", "/" * 11_000)], "1 MiB")],
+)
+def test_a_mount_counts_once_for_each_container(mounts, limit):
+    own = template(empty_dir("own"), containers=[container(f"c{n}") for n in range(100)])
+    (outcome,) = plan(own, None, overlay(mounts=mounts))[2]
+    assert (outcome.reason, limit in outcome.message) == ("Rejected", True)

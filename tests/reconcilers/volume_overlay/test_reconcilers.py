@@ -23,6 +23,7 @@ from trimtab.controller.access.reconciler_access import Declared
 from trimtab.kubeapi import Invalid
 from trimtab.reconcilers import volume_overlay
 from trimtab.reconcilers.volume_overlay import DeploymentReconciler, VolumeOverlay
+from trimtab.reconcilers.volume_overlay.kinds import UnreadableOverlay
 from trimtab.reconcilers.volume_overlay.planning import Plan
 from trimtab.reconcilers.volume_overlay.record import ANNOTATION
 
@@ -317,3 +318,13 @@ async def test_the_example(kube):
     await kube.settle()
     (found,) = await kube.client.list(VolumeOverlay, namespace="volume-overlay")
     assert found.status.conditions[0].reason == "Applied"
+
+
+async def test_an_overlay_that_outgrows_its_model_is_withdrawn_and_says_so(kube):
+    await kube.start(*RECONCILERS)
+    await kube.apply(workload(), CACHE)
+    assert (await ready(kube)).reason == "Applied"
+    await kube.client.patch(CACHE, {"spec": {"volumes": [{"volume": empty_dir("cache", junk=[0] * 50_000)}]}})
+    assert await volumes(kube) is None
+    (condition,) = (await kube.client.get(UnreadableOverlay, "extra")).status.conditions
+    assert (condition.status, condition.reason, "values" in condition.message) == ("False", "Rejected", True)
