@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TypeVar
 
 from trimtab.controller import Cluster, Context
-from trimtab.kubeapi import ConfigError, DecodeError, Key, Resource
+from trimtab.kubeapi import ConfigError, DecodeError, Key, Resource, context_names
 from trimtab.kubeapi.builtin.core_v1 import Secret
 from trimtab.reconcilers.app_chart import checks, limits, names, rivals
 from trimtab.reconcilers.app_chart.dependencies import dependency_names, is_app_ready, is_helm_release_ready
@@ -80,9 +80,19 @@ async def connect(ctx: Context, app: App, settings: Settings) -> Cluster:
     if not (kubeconfig := secret.data.get("kubeConfig") or secret.data.get("value")):
         raise CheckFailed(f"{source} has neither the key kubeConfig nor value: put the kubeconfig under one")
     try:
-        return ctx.cluster(kubeconfig, context=app.spec.kube_config.context.name or None)
+        return _cluster(ctx, kubeconfig, app.spec.kube_config.context.name)
     except ConfigError as error:
         raise CheckFailed(f"{source} cannot be used: {error}") from None
+
+
+def _cluster(ctx: Context, kubeconfig: bytes, context: str) -> Cluster:
+    try:
+        return ctx.cluster(kubeconfig, context=context or None)
+    except ConfigError:
+        # app-operator ignores the name, so many Apps have a wrong one. With one context, no other can be meant.
+        if not context or len(known := context_names(kubeconfig)) != 1:
+            raise
+    return ctx.cluster(kubeconfig, context=known[0])
 
 
 async def unready_dependencies(ctx: Context, app: App) -> list[str]:

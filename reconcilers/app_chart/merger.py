@@ -1,21 +1,18 @@
 """Runs the merges that would hold up the event loop: in one thread, for one namespace after another."""
 
 import threading
-from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
 import anyio
 
 from trimtab.kubeapi import Key
-from trimtab.reconcilers.app_chart.outcomes import Outcome, Postponed
+from trimtab.reconcilers.app_chart.outcomes import Outcome
+from trimtab.reconcilers.app_chart.shares import Shares
 from trimtab.reconcilers.app_chart.values import Layers, is_quick_to_merge, is_slow_to_merge, merged_text
 
 MAX_WAITING_PER_NAMESPACE = 4
-
-_RETRY_AFTER = timedelta(seconds=30)  # in case the App that was woken before this one no longer had anything to merge
 
 _Result: TypeAlias = bytes | tuple[str, str]  # the text, or an outcome's status and message
 
@@ -27,11 +24,9 @@ class _Remembered(NamedTuple):
 
 class Merger:
     def __init__(self, wake: Callable[[Key], None]) -> None:
-        self._wake = wake
+        self._shares = Shares(MAX_WAITING_PER_NAMESPACE, wake)
         self._thread = anyio.CapacityLimiter(1)  # more would only take more of the GIL from the event loop
         self._turns = WeakValueDictionary[str, anyio.Lock]()
-        self._waiting = Counter[str]()
-        self._postponed = defaultdict[str, dict[Key, None]](dict)
 
     async def merge(self, layers: Layers, app: Key, memo: dict[str, Any]) -> bytes:
         """Raises the outcome of a failure, or Postponed. A slow merge is not repeated while its sources stay."""
@@ -48,25 +43,9 @@ class Merger:
         raise Outcome(*result)
 
     async def _in_turn(self, layers: Layers, app: Key) -> _Result:
-        namespace = app.namespace
-        if self._waiting[namespace] >= MAX_WAITING_PER_NAMESPACE:
-            self._postponed[namespace][app] = None
-            raise Postponed(retry_after=_RETRY_AFTER)
-        self._waiting[namespace] += 1
-        try:
-            async with self._turns.setdefault(namespace, anyio.Lock()):
+        with self._shares.take(app):
+            async with self._turns.setdefault(app.namespace, anyio.Lock()):
                 return await self._in_thread(layers)
-        finally:
-            self._waiting -= Counter([namespace])
-            self._wake_next(namespace)
-
-    def _wake_next(self, namespace: str) -> None:
-        postponed = self._postponed.pop(namespace, {})
-        for app in list(postponed)[: MAX_WAITING_PER_NAMESPACE - self._waiting[namespace]]:
-            del postponed[app]
-            self._wake(app)
-        if postponed:
-            self._postponed[namespace] = postponed
 
     async def _in_thread(self, layers: Layers) -> _Result:
         abandoned = threading.Event()

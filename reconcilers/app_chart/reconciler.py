@@ -7,7 +7,7 @@ from datetime import timedelta
 from trimtab.controller import Blocked, Context, Grant, Reconciler, Requeue, Watch
 from trimtab.kubeapi import DecodeError, Key
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Namespace, Secret
-from trimtab.reconcilers.app_chart import checks, inputs, limits, names, repositories, rivals
+from trimtab.reconcilers.app_chart import checks, inputs, limits, names, repositories, rivals, whereabouts
 from trimtab.reconcilers.app_chart.dependencies import plan_pause
 from trimtab.reconcilers.app_chart.index_cache import open_index_cache
 from trimtab.reconcilers.app_chart.kinds import App, Catalog, Chart, HelmRelease, Neighbour
@@ -16,6 +16,7 @@ from trimtab.reconcilers.app_chart.merger import Merger
 from trimtab.reconcilers.app_chart.outcomes import CORDONED, Outcome, Postponed, status_from
 from trimtab.reconcilers.app_chart.resolving import Resolver
 from trimtab.reconcilers.app_chart.settings import Settings
+from trimtab.reconcilers.app_chart.shares import Shares
 from trimtab.reconcilers.app_chart.target import Target
 
 
@@ -55,6 +56,8 @@ class AppChartReconciler(Reconciler[App]):
     @contextlib.asynccontextmanager
     async def lifespan(self) -> AsyncIterator[None]:
         self._merger = Merger(self.enqueue)
+        # The runtime bounds the workers of one server, but a tenant can name any number of servers.
+        self._abroad = Shares(max(1, self.concurrency // 2), self.enqueue)
         async with open_index_cache(self.settings, self.enqueue) as self._indexes:
             yield
 
@@ -87,11 +90,11 @@ class AppChartReconciler(Reconciler[App]):
         await inputs.check_rivals(ctx, app)
         sources = await inputs.read_sources(ctx, app, catalog, settings)
         target = Target(await inputs.connect(ctx, app, settings), app, settings)
-        existing = await target.read()
+        with self._share(app):
+            existing = await target.read()
         existing.check(app, sources)
 
-        key = Key(app.metadata.namespace, app.metadata.name)
-        texts = {kind: await self._merger.merge(layers, key, ctx.memo) for kind, layers in sources.items()}
+        texts = {kind: await self._merger.merge(layers, _key(app), ctx.memo) for kind, layers in sources.items()}
         del sources  # they may be large, and the rest of the pass may wait for slow servers
         rotation = repositories.plan_rotation(catalog, existing.chart, ctx.now(), settings.repository_switch_interval)
         tarball = await resolver.resolve(catalog, rotation.order, settings.index_ttl)
@@ -101,17 +104,34 @@ class AppChartReconciler(Reconciler[App]):
         unready = await inputs.unready_dependencies(ctx, app)
         pause = plan_pause(app, existing.chart, unready, ctx.now(), settings.dependency_wait_timeout)
         leaver = Leaver(app, ctx, settings)
-        await leaver.note_cluster()
-        chart, uids = await target.write(existing, texts, tarball, rotation.annotations(tarball) | pause.annotations)
-        if pause.gives_up:
-            ctx.event("DependencyWaitTimedOut", f"Stopped waiting for {', '.join(unready)}", type="Warning")
-        app.status = status_from(chart)
-        await leaver.leave_former_clusters(uids)
+        with self._share(app):
+            await leaver.note_cluster()
+            chart, uids = await target.write(
+                existing, texts, tarball, rotation.annotations(tarball) | pause.annotations
+            )
+            if pause.gives_up:
+                ctx.event("DependencyWaitTimedOut", f"Stopped waiting for {', '.join(unready)}", type="Warning")
+            app.status = status_from(chart)
+            await leaver.leave_former_clusters(uids)
         return _soonest(rotation.retry_after, pause.retry_after)
 
-    async def finalize(self, app: App, ctx: Context) -> None:
-        if not checks.cordon(app, ctx.now()):
-            await Leaver(app, ctx, self.settings).leave_all_clusters()
+    async def finalize(self, app: App, ctx: Context) -> Requeue | None:
+        if checks.cordon(app, ctx.now()):
+            return None
+        try:
+            with self._share(app):
+                await Leaver(app, ctx, self.settings).leave_all_clusters()
+        except Postponed as postponed:
+            return _soonest(postponed.retry_after)
+        return None
+
+    def _share(self, app: App) -> contextlib.AbstractContextManager[None]:
+        is_abroad = whereabouts.current(app) or whereabouts.former(app)
+        return self._abroad.take(_key(app)) if is_abroad else contextlib.nullcontext()
+
+
+def _key(app: App) -> Key:
+    return Key(app.metadata.namespace, app.metadata.name)
 
 
 def _soonest(*delays: timedelta | None) -> Requeue | None:

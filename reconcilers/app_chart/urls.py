@@ -4,11 +4,12 @@ import posixpath
 import re
 from urllib.parse import urlsplit
 
+from trimtab.kubeapi import redact_text
+
 _HIDDEN = "***"
 _SCHEME = re.compile(r"(?:[a-zA-Z][-+.a-zA-Z0-9]*://)?")
 # A host and the start of a path. Any other text before an `@` may be a login with an unescaped `/`, `?` or `#`.
 _HOST_AND_SLASH = re.compile(r"(?:localhost|[-\w]+(?:\.[-\w]*)+|\[[\w:.]+\])(?::\d+)?/")
-_AFTER_A_SCHEME = re.compile(r'(?<=://)[^\s"]+')
 
 
 def is_url(text: str) -> bool:
@@ -66,4 +67,4 @@ def hide_credentials(text: str, known_url: str) -> str:
             text = text.replace(f"{login}@", f"{_HIDDEN}@")
         if parts.query:
             text = text.replace(f"?{parts.query}", f"?{_HIDDEN}")
-    return _AFTER_A_SCHEME.sub(lambda found: shown(found[0]), text)
+    return redact_text(text)

@@ -20,6 +20,10 @@ class Parameters:
         self._spec = spec
         self._entries = {entry.name: entry for entry in reversed(spec.parameters)}
         self.changed = False
+        self.overwritten: set[str] = set()
+
+    def mark_saved(self) -> None:
+        self.changed, self.overwritten = False, set()
 
     def in_place(self) -> dict[str, str]:
         return {name: entry.value or "" for name, entry in self._entries.items() if name.startswith(PREFIX)}
@@ -42,4 +46,5 @@ class Parameters:
                 self.changed = True
             elif name not in claimed and (self._entries[name].value or "") != value:
                 self._entries[name].value = value or None
+                self.overwritten.add(name)
                 self.changed = True

@@ -20,8 +20,8 @@ from trimtab.reconcilers.required_capability.kinds import (
     Requirement,
 )
 from trimtab.reconcilers.required_capability.matching import Verdict
-from trimtab.reconcilers.required_capability.status import set_verdicts
 from trimtab.reconcilers.required_capability.parameters import MAX_PARAMETERS, Parameters, wanted_by
+from trimtab.reconcilers.required_capability.status import set_verdicts
 
 _MAX_FACTS = 32  # each look-up reads the Capability again, so past this it is cheaper to read it once, whole
 
@@ -63,7 +63,7 @@ def _complaint(name: str, verdict: Verdict) -> str:
 
 
 class _Pass:
-    """Once through a Component's requirements: it binds them, then meets those of each Capability in list order."""
+    """Once through a Component's requirements: it finds their Capabilities, then meets those of each in list order."""
 
     def __init__(self, component: Component, ctx: Context, turns: MutableMapping[Key, anyio.Lock]) -> None:
         self._component = component
@@ -72,6 +72,7 @@ class _Pass:
         self._turns = turns
         self._own_claims = set(indexes.by_claim(component))  # a new binding's count from its own turn on
         self._candidates: dict[str, list[str]] = {}  # by need
+        self._to_bind: dict[str, Requirement] = {}  # by name, until their turn
         self._verdicts: dict[str, Verdict] = {}
         self._has_unsaved_binding = False
         self._failed_push: ApiError | None = None
@@ -82,14 +83,16 @@ class _Pass:
         for entry in self._requirements:
             if entry.name in unusable:
                 self._decide(entry, matching.badly_named(entry.name))
-            elif entry.bound_to or await self._bind(entry):
-                by_capability.setdefault(entry.bound_to, []).append(entry)
+            elif name := entry.bound_to or await self._choose(entry):
+                by_capability.setdefault(name, []).append(entry.replace(bound_to=name))
         for name, bound in by_capability.items():
             await checkpoint()
             if not await self._are_settled(bound):
                 # Of the workers that patch one Capability at once, all but one would conflict.
                 async with self._turns.setdefault(Key(self._component.metadata.namespace, name), anyio.Lock()):
                     await self._settle(name, bound)
+            for requirement in bound:
+                self._bind(requirement)
         await self._save_bindings()
         if self._failed_push:
             raise self._failed_push
@@ -98,7 +101,7 @@ class _Pass:
     def _decide(self, requirement: Requirement, verdict: Verdict) -> None:
         self._verdicts[requirement.name] = verdict.as_one_of(len(self._requirements))
 
-    async def _bind(self, requirement: Requirement) -> bool:
+    async def _choose(self, requirement: Requirement) -> str | None:
         need = matching.need(requirement.spec)
         if need not in self._candidates:
             found = await self._ctx.list(CapabilityName, index=("offer", need), skip_invalid=True)
@@ -106,9 +109,14 @@ class _Pass:
         choice = matching.choose(requirement, self._candidates[need])
         if isinstance(choice, Verdict):
             self._decide(requirement, choice)
-            return False
-        requirement.bound_to, self._has_unsaved_binding = choice, True
-        return True
+            return None
+        self._to_bind[requirement.name] = requirement
+        return choice
+
+    def _bind(self, requirement: Requirement) -> None:
+        if stored := self._to_bind.pop(requirement.name, None):
+            stored.bound_to, self._has_unsaved_binding = requirement.bound_to, True
+            self._own_claims.update(indexes.claims_of(requirement))
 
     async def _are_settled(self, bound: list[Requirement]) -> bool:
         """Ask the index alone, so that other Components' parameters on the same Capability do not wake this one."""
@@ -127,14 +135,16 @@ class _Pass:
             return
         offered, parameters = matching.offers(capability.spec), Parameters(capability.spec)
         for requirement in bound:
+            if requirement.name in self._to_bind and not parameters.overwritten.isdisjoint(wanted_by(requirement)):
+                await self._save(capability, parameters)  # or after a crash its binding could claim the old value
+            self._bind(requirement)
             if matching.need(requirement.spec) not in offered:
                 self._decide(requirement, matching.mismatched(requirement, capability.spec))
             else:
                 problem = await self._push(requirement, offered, parameters)
                 self._decide(requirement, problem or matching.readiness(capability.status))
         if parameters.changed:
-            await self._save_bindings()
-            await self._save_parameters(capability)
+            await self._save(capability, parameters)
 
     async def _capability(self, name: str, bound: list[Requirement]) -> Capability | None:
         """If it is missing or malformed, that is the verdict on all that are bound to it."""
@@ -153,7 +163,6 @@ class _Pass:
         return None
 
     async def _push(self, requirement: Requirement, offered: Set[str], parameters: Parameters) -> Verdict | None:
-        self._own_claims.update(indexes.claims_of(requirement))
         wanted = wanted_by(requirement)
         if not parameters.has_room_for(wanted):
             return matching.full(requirement, MAX_PARAMETERS)
@@ -178,7 +187,9 @@ class _Pass:
             await self._ctx.update(self._component)
             self._has_unsaved_binding = False
 
-    async def _save_parameters(self, capability: Capability) -> None:
+    async def _save(self, capability: Capability, parameters: Parameters) -> None:
+        await self._save_bindings()
+        parameters.mark_saved()
         try:
             await self._ctx.update(capability)
         except Conflict:

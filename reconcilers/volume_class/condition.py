@@ -10,7 +10,13 @@ CONDITION_TYPE = "resolved-offerings"
 MAX_MESSAGE = 32_768  # as in metav1.Condition; a message quotes values of any length
 
 Reason = Literal[
-    "SeveralDefaults", "VolumeNotFound", "SeveralVolumes", "InvalidConfiguration", "InvalidSize", "InvalidClass", "TooLarge"
+    "SeveralDefaults",
+    "VolumeNotFound",
+    "SeveralVolumes",
+    "InvalidConfiguration",
+    "InvalidSize",
+    "InvalidClass",
+    "TooLarge",
 ]
 
 

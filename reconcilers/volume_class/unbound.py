@@ -43,7 +43,8 @@ def offer_of(volume_class: VolumeClass | None) -> Offer:
     offered = {"size": volume_class.size, "allowedAccessModes": volume_class.allowed_access_modes}
     if has_more_values(offered, MAX_OFFER_VALUES):
         raise Unresolvable(
-            "InvalidClass", f"{name}: size and allowedAccessModes have more than {MAX_OFFER_VALUES} values: shorten them"
+            "InvalidClass",
+            f"{name}: size and allowedAccessModes have more than {MAX_OFFER_VALUES} values: shorten them",
         )
     try:
         return from_dict(offered, Offer)

@@ -4,9 +4,11 @@
 entries are a mapping, and are shared and never changed.
 """
 
+from typing import Any
+
 import msgspec
 
-from trimtab.kubeapi import to_dict
+from trimtab.kubeapi import Model, to_dict
 from trimtab.reconcilers.volume_overlay import merging
 from trimtab.reconcilers.volume_overlay.entries import Entries, Slot
 from trimtab.reconcilers.volume_overlay.kinds import OverlayMount, OverlayVolume, VolumeOverlaySpec
@@ -14,6 +16,7 @@ from trimtab.reconcilers.volume_overlay.manager import Containers
 from trimtab.reconcilers.volume_overlay.merging import ItemMerger, Json, VolumeError, is_same_config_map
 
 MAX_ENTRIES = 5000  # about as many as the 256 KiB of a workload's annotations could record
+MAX_DEPTH = 32  # the deepest real volume has about 10 levels
 MAX_MOUNT_BYTES = 2**20  # in all; about as much as a workload can hold
 
 _STRATEGIES = {
@@ -38,6 +41,16 @@ def laid_over(entries: Entries, overlay: VolumeOverlaySpec, containers: Containe
     return layer.entries
 
 
+def _as_json(entry: Model) -> Json:
+    content = to_dict(entry)
+    level: list[Any] = [content]
+    for _ in range(MAX_DEPTH):
+        inner = (item for parent in level for item in (parent.values() if isinstance(parent, dict) else parent))
+        if not (level := [item for item in inner if isinstance(item, dict | list)]):
+            return content
+    raise Rejected(f"{merging.describe(content)} is nested more than {MAX_DEPTH} levels deep: flatten it")
+
+
 class _Layer:
     def __init__(self, entries: Entries) -> None:
         self.entries = dict(entries)
@@ -47,7 +60,7 @@ class _Layer:
 
     def add_volume(self, volume: OverlayVolume) -> None:
         self._spend(1, 0)
-        new, slot = to_dict(volume.volume), Slot(volume.volume.name)
+        new, slot = _as_json(volume.volume), Slot(volume.volume.name)
         current = self.entries.get(slot)
         if current is None or volume.strategy != "MergeConfigMapItems" or not is_same_config_map(current, new):
             self._put(slot, new, volume.strategy)
@@ -58,7 +71,7 @@ class _Layer:
         self.entries[slot] = self._mergers[slot].volume
 
     def add_mount(self, mount: OverlayMount, containers: Containers) -> None:
-        new = to_dict(mount.volume_mount)
+        new = _as_json(mount.volume_mount)
         chosen = containers.chosen(mount.containers, new)
         self._spend(len(chosen), len(chosen) * len(msgspec.json.encode(new)))
         for container in chosen:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from anyio.lowlevel import checkpoint
 
 from trimtab.kubeapi import ApiError
-from trimtab.reconcilers.volume_overlay.laying import Rejected, laid_over
 from trimtab.reconcilers.volume_overlay.entries import Entries, Slot, entries_of, with_entries
 from trimtab.reconcilers.volume_overlay.kinds import VolumeOverlaySpec
+from trimtab.reconcilers.volume_overlay.laying import Rejected, laid_over
 from trimtab.reconcilers.volume_overlay.manager import Containers, containers_of
 from trimtab.reconcilers.volume_overlay.merging import ContainerNotFound, Json, VolumeError
 from trimtab.reconcilers.volume_overlay.record import Change, Record

@@ -1,5 +1,6 @@
 """Apps whose Charts live on a second control plane."""
 
+import contextlib
 from datetime import timedelta
 
 import pytest
@@ -95,7 +96,7 @@ async def test_a_cluster_that_hangs_holds_up_only_its_own_apps(link, remote, kub
             await site.add_app(f"stuck-{number}", **elsewhere(site))
         await site.add_app("local")
         await site.chart("local")
-        assert 0 < hang.hits <= 4
+        assert 0 < hang.hits <= site.reconciler.concurrency // 4
     await kube.kill(site.manager)
 
 
@@ -206,3 +207,33 @@ async def test_a_former_cluster_that_is_down_is_given_up_in_time(link, remote, k
         await kube.wait_for(App, "web", lambda app: names.CLUSTERS not in app.metadata.annotations)
     await kube.settle()
     assert "CleanUpSkipped" in [event.reason for event in await kube.events(App, "web")]
+
+
+async def test_a_context_that_the_kubeconfig_lacks_is_refused_unless_it_has_only_one(second_plane, remote, kube, site):
+    one, two = kubeconfig_of(second_plane), kubeconfig_of(second_plane)
+    two["contexts"].append(two["contexts"][0] | {"name": "another"})
+    await kube.apply(access(one, name="one"), access(two, name="two"))
+    await site.start()
+    for name in ("one", "two"):
+        await site.add_app(name, **elsewhere(site, name, context={"name": "staging"}))
+    assert "context" in await site.outcome("resource-not-found", "two")
+    await remote.wait_for(Chart, "one", namespace=site.charts)
+    assert await site.written(remote.client) == ["one"]
+
+
+@pytest.mark.slow
+async def test_a_tenant_with_many_clusters_that_hang_leaves_workers_for_the_others(second_plane, remote, kube, site):
+    await site.start()
+    count = site.reconciler.concurrency + 3
+    async with contextlib.AsyncExitStack() as servers:
+        links = [await servers.enter_async_context(FaultProxy(second_plane)) for _ in range(5)]
+        await kube.apply(*(access(kubeconfig_of(link), name=f"k{n}") for n, link in enumerate(links)))
+        with contextlib.ExitStack() as faults:
+            hangs = [faults.enter_context(link.hang(verb="create")) for link in links]
+            for n in range(count):
+                await site.add_app(f"stuck-{n}", **elsewhere(site, f"k{n % 5}"))
+            await kube.wait_until(lambda: sum(hang.hits for hang in hangs) >= site.reconciler.concurrency // 2)
+            await site.add_app("local", site.other)
+            await site.chart("local")
+            assert sum(hang.hits for hang in hangs) == site.reconciler.concurrency // 2
+            await kube.kill(site.manager)

@@ -73,7 +73,7 @@ def test_no_classes(spec):
         ([group({"args": ["''"]})], ["cpu", 'not ""']),
         *(
             ([group({"cpu": bad})], ["cpu", str(bad)])
-            for bad in (-1, 0.5, True, [1], "1e100", "1e1.5", "1 ", "9" * 200)
+            for bad in (-1, 0.5, True, [1], "1e100", "1e1.5", "1 k", "9" * 200)
         ),
         ([group({"name": "c1"}), group({"args": ["1"]})], ['"c1"', "groups[0]", "groups[1]"]),
         ([group({}, {})], ['name ""']),

@@ -11,10 +11,17 @@ from hypothesis import strategies as st
 
 from tests.reconcilers.volume_overlay.objects import config_map, container, empty_dir, mount, overlay, secret, template
 from trimtab.kubeapi import ApiError, from_dict, to_dict
-from trimtab.reconcilers.volume_overlay import VolumeError, VolumeManager, VolumeOverlay, ignore_new, merge_config_map_items, override
+from trimtab.reconcilers.volume_overlay import (
+    VolumeError,
+    VolumeManager,
+    VolumeOverlay,
+    ignore_new,
+    merge_config_map_items,
+    override,
+)
 from trimtab.reconcilers.volume_overlay.entries import entries_of, with_entries
-from trimtab.reconcilers.volume_overlay.planning import make_plan
 from trimtab.reconcilers.volume_overlay.laying import MAX_ENTRIES
+from trimtab.reconcilers.volume_overlay.planning import make_plan
 from trimtab.reconcilers.volume_overlay.record import format_record, parse_record, says
 from trimtab.reconcilers.volume_overlay.status import Outcome, set_outcome
 
@@ -269,7 +276,9 @@ def test_whatever_the_owner_writes_meanwhile_stays_valid_and_comes_back(first, s
 
 
 items = st.tuples(st.sampled_from("ab"), st.sampled_from("pqr"), st.sampled_from([0, 256, 420]))
-sources = st.builds(lambda listed, name: config_map(*listed, source=name), st.lists(items, max_size=2), st.sampled_from("st"))
+sources = st.builds(
+    lambda listed, name: config_map(*listed, source=name), st.lists(items, max_size=2), st.sampled_from("st")
+)
 FUNCTIONS = {"Override": override, "IgnoreNew": ignore_new, "MergeConfigMapItems": merge_config_map_items}
 
 
