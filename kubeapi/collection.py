@@ -9,6 +9,7 @@ import msgspec
 
 from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.chain import JSON, REQUEST_TIMEOUT
+from trimtab.kubeapi.errors import Unreachable
 from trimtab.kubeapi.refusals import error_from_status
 from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, to_stored
@@ -19,11 +20,10 @@ T = TypeVar("T")
 PAGE_SIZE = 500
 PAGE_BYTES = 4 * 2**20  # what a page is meant to have
 MAX_PAGE_BYTES = 12 * 2**20  # past this it is dropped, and asked for again with fewer objects
-MAX_EVENT_BYTES = 64 * 2**20
+MAX_EVENT_BYTES = 64 * 2**20  # also for a page that cannot be made smaller
 
 _FIRST_PAGE_SIZE = 64
 _FIELD_SYNTAX = re.compile(r"[\\,=]")
-_UNPAGED_TIMEOUT = 65.0  # just past the server's own limit
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 
 
@@ -101,13 +101,12 @@ class Collection(NamedTuple):
         """The server can limit a page only by count. So the count follows the size of the objects so far."""
         token, limit = "", min(size, _FIRST_PAGE_SIZE)
         max_bytes = min(MAX_PAGE_BYTES, transport.max_response_bytes)
+        max_undivided = min(MAX_EVENT_BYTES, transport.max_response_bytes)
         while True:
             target = self._target({"limit": limit, "continue": token})
-            if limit > 1:
-                body: bytes | None = await _read_at_most(transport, target, accept, max_bytes)
-            else:
-                timeout = REQUEST_TIMEOUT if size else _UNPAGED_TIMEOUT
-                body = await transport.request("GET", target, accept=accept, timeout=timeout)
+            body = await _read_at_most(transport, target, accept, max_bytes if limit > 1 else max_undivided)
+            if body is None and limit <= 1:
+                raise Unreachable(f"the list does not come in pages, and has more than {max_undivided / 2**20:g} MiB")
             if body is None:
                 limit = max(1, limit // 8)
                 continue
