@@ -15,7 +15,7 @@ DEFAULT_WATCH_TIMEOUT = 15
 
 _FEW_WATCHES = 100
 _MAX_STRETCH = 4
-_LISTS_AT_ONCE = 8
+_LISTS_AT_ONCE = 32
 _LONGEST_TURN = 0.5  # after that the next list starts anyway, so that one which hangs holds up no other
 
 
