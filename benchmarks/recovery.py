@@ -104,7 +104,7 @@ async def late_crd(rig: Rig, runs: int) -> list[float]:
             await rig.kube.wait_until_gone(CustomResourceDefinition, CRD["metadata"]["name"], timeout=GIVE_UP)
         async with rig.controller(rig.plane.kubeconfig):
             await rig.kube.wait_until(lambda: rig.logged("Waiting for a CRD"), timeout=GIVE_UP)
-            await asyncio.sleep(2 * run / runs)
+            await asyncio.sleep(5 * run / runs)
             began = time.monotonic()
             await rig.kube.client.create(CRD)
             seconds.append(await rig.reconcile_one(began))
@@ -162,7 +162,7 @@ class Row(NamedTuple):
 # The first installs the CRD for the rest.
 ROWS = (
     Row("The CRD is installed after the start", 5, late_crd),
-    Row("Every open connection silently carries nothing", 30, silent_connections),
+    Row("Every open connection silently carries nothing", 12, silent_connections),
     Row(f"The API server is killed for {OUTAGE} s", 10, killed_server),
     Row("None, for comparison", 1, beside({"source": "source"})),
     Row("Another object is wrongly typed", 1, beside({"source": 7})),
