@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from trimtab.controller.context import Cluster, Context
+    from trimtab.controller.cluster import Cluster
+    from trimtab.controller.context import Context
     from trimtab.controller.declarations import Grant, Watch
     from trimtab.controller.election.elector import LeaderElection
     from trimtab.controller.election.leadership import LeadershipLost
@@ -33,7 +34,8 @@ if not TYPE_CHECKING:  # the command and the pytest plug-in must load without th
     __getattr__, __dir__, _ = lazy_loader.attach(
         __name__,
         submod_attrs={
-            "context": ("Cluster", "Context"),
+            "cluster": ("Cluster",),
+            "context": ("Context",),
             "declarations": ("Grant", "Watch"),
             "election.elector": ("LeaderElection",),
             "election.leadership": ("LeadershipLost",),

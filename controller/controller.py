@@ -10,7 +10,7 @@ from typing import Any
 from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
 from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.access.remote import RemoteClusters
-from trimtab.controller.context import Surroundings
+from trimtab.controller.cluster import Surroundings
 from trimtab.controller.observe.reporting import set_standing
 from trimtab.controller.outcomes import seconds
 from trimtab.controller.parts import Part

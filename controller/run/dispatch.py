@@ -4,7 +4,8 @@ from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
 from trimtab.controller.access.reconciler_access import has_status
-from trimtab.controller.context import Context, Surroundings, connection_of
+from trimtab.controller.cluster import Surroundings, connection_of
+from trimtab.controller.context import Context
 from trimtab.controller.outcomes import Blocked, CacheMiss, Ignored, Requeue, Result, is_deliberate, reason_of, seconds
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.run.guard import guarded

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from trimtab.controller.access.reconciler_access import ReconcilerAccess
-from trimtab.controller.context import Surroundings
+from trimtab.controller.cluster import Surroundings
 from trimtab.controller.observe.history import MAX_MESSAGE
 from trimtab.controller.observe.reporting import count_run, log_run, set_standing
 from trimtab.controller.outcomes import Result, reason_of
