@@ -11,6 +11,7 @@ from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
 from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.access.remote import RemoteClusters
 from trimtab.controller.cluster import Surroundings
+from trimtab.controller.leavers import Leavers
 from trimtab.controller.observe.reporting import set_standing
 from trimtab.controller.outcomes import seconds
 from trimtab.controller.parts import Part
@@ -27,12 +28,14 @@ from trimtab.informers.informer import Informer
 from trimtab.informers.tracking import Cause, Change
 from trimtab.kubeapi.log import Log
 from trimtab.kubeapi.resources import Key
+from trimtab.kubeapi.stored import Stored, is_being_deleted, lifecycle_of
 from trimtab.metrics.collectors import QueueMetrics
 
 RESYNC_PERIOD = 10 * 3600.0
 _AFTER_OWN_FAULT = 5.0
 
 _START, _RESYNC, _ENQUEUED = Cause("start-up"), Cause("periodic resync"), Cause("enqueued from outside")
+_LEFT = Cause("is outside the selector, with our finalizer")
 
 
 class Controller(Part):
@@ -52,7 +55,9 @@ class Controller(Part):
         self.is_filled = False
         self.is_working = False
         events = shared.events if reconciler.emits_events else None
-        surroundings = Surroundings(declared.kind, self.watches, self.remotes, events, shared)
+        surroundings = Surroundings(declared, self.primary, self.watches, self.remotes, events, shared)
+        self._leavers = declared.leavers and Leavers(declared, BoundWatch.bind(declared.leavers, shared.cache))
+        self._secondary = [*self.watches.all, *([self._leavers.bound] if self._leavers else [])]
         self._runner = Runner(reconciler, declared, surroundings, self.queue, shared)
         self._shared = shared
         self._log = Log(controller=self.name)
@@ -69,6 +74,8 @@ class Controller(Part):
         metrics.waiting.set_function(lambda: bool(self.waiting_for))
         for informer in self.primary.informers.values():
             informer.handlers.append(self._on_change)
+        for informer in self._leavers.bound.informers.values() if self._leavers else ():
+            informer.handlers.append(self._on_change_outside)
         shared.cache.on_health.append(self._on_health)
         reconciler._enqueue = self._enqueue_from_outside
 
@@ -81,7 +88,7 @@ class Controller(Part):
     def problems(self) -> Iterable[str]:
         if self.waiting_for:
             return
-        for bound in (self.primary, *self.watches.all):
+        for bound in (self.primary, *self._secondary):
             for informer in bound.informers.values():
                 if not informer.started:
                     yield f"{self.name} is starting"
@@ -117,7 +124,7 @@ class Controller(Part):
             if self.waiting_for:
                 self._log.warning("Waiting for a CRD", reason=self.waiting_for)
             await cache.wait_until(partial(_none_in, gates, State.SYNCING, State.ABSENT))
-        others = [informer for bound in self.watches.all for informer in bound.informers.values()]
+        others = [informer for bound in self._secondary for informer in bound.informers.values()]
         cache.start(others, self._shared.tasks)
         await cache.wait_until(partial(_none_in, others, State.SYNCING))
 
@@ -132,9 +139,14 @@ class Controller(Part):
             self._forget(state)
             state = None
         if change.new is None:
+            if self._leavers and change.old:
+                self._review_leaver(self._leavers, change, has_just_left=True)
             return
+        is_new = state is None
         if state is None:
             state = self.states[key] = ObjectState(key, change.new.uid, self._enqueue)
+        _note_propagation(state, change.new)
+        if is_new:
             informer = self.primary.informer_for(key.namespace)
             if informer and informer.health.state is not State.SYNCED:
                 state.note(_START)
@@ -142,6 +154,29 @@ class Controller(Part):
                 return
             change = Change(*key, None, change.new) if change.old else change
         state.notice(self.declared.kind.name, change, self._wake_model)
+
+    def _on_change_outside(self, change: Change) -> None:
+        informer = self.primary.informer_for(change.namespace)
+        if self._leavers and informer and not informer.store.get(change.namespace, change.name):
+            was_selected = bool(change.old and self._leavers.is_selected(change.old))
+            self._review_leaver(self._leavers, change, has_just_left=was_selected)
+
+    def _review_leaver(self, leavers: Leavers, change: Change, *, has_just_left: bool) -> None:
+        """Either of the two watches can be the first to report that an object has left."""
+        key = Key(change.namespace, change.name)
+        header, state = leavers.get(key), self.states.get(key)
+        if state and (header is None or header.uid != state.uid):
+            self._forget(state, has_gone=False)
+            state = None
+        if header is None or not (state or has_just_left or is_being_deleted(header)):
+            return
+        if state is None:
+            state = self.states[key] = ObjectState(key, header.uid, self._enqueue)
+            state.has_just_left = has_just_left
+            state.wake(_LEFT)
+        else:
+            state.notice(self.declared.kind.name, change, None)
+        _note_propagation(state, header)
 
     def _enqueue_state(self, state: ObjectState) -> None:
         if self.states.get(state.key) is not state:
@@ -165,7 +200,7 @@ class Controller(Part):
                 self.queue.add(key, priority)
         self._readable = readable
 
-    def _forget(self, state: ObjectState) -> None:
+    def _forget(self, state: ObjectState, *, has_gone: bool = True) -> None:
         key = state.key
         del self.states[key]
         self.queue.discard(key)
@@ -173,8 +208,9 @@ class Controller(Part):
             self._parked.get(informer, {}).pop(key, None)
         if not state.is_running:
             self._release(state)
-        if self._reports_gone and self.is_working:
+        if has_gone and self._reports_gone and self.is_working:
             self._gone.add(key)
+        if key in self._gone:
             self.queue.add(key)
 
     def _release(self, state: ObjectState) -> None:
@@ -207,7 +243,10 @@ class Controller(Part):
     async def _run_if_it_may(self, state: ObjectState, job: Job) -> None:
         key, informer = state.key, self.primary.informer_for(state.key.namespace)
         stored = informer.store.get(*key) if informer else None
-        if informer is None or stored is None or job.interruption:
+        has_left = stored is None
+        if self._leavers and has_left and (outside := self._leavers.bound.informer_for(key.namespace)):
+            stored = await self._leavers.whole(outside, key, state.uid)
+        if informer is None or stored is None or job.interruption or self.states.get(key) is not state:
             return
         if not informer.is_readable:  # the object may be stale, and its writes would only add to the outage
             self._parked.setdefault(informer, {})[key] = self.queue.priority_of(key)
@@ -216,7 +255,7 @@ class Controller(Part):
         else:
             state.is_running = True
             try:
-                await self._runner.run(state, stored, job)
+                await self._runner.run(state, stored, job, has_left=has_left)
             finally:
                 state.is_running = False
                 if self.states.get(key) is not state:
@@ -228,6 +267,14 @@ class Controller(Part):
         result = await guarded(job, seconds(self.reconciler.timeout), partial(self.reconciler.object_gone, job.key))
         if isinstance(result, Exception):
             self._log.error("object_gone failed", result, object=f"{self.declared.kind.name} {job.key}")
+
+
+def _note_propagation(state: ObjectState, stored: Stored) -> None:
+    """The garbage collector's finalizer may be gone again before a run can see it."""
+    if is_being_deleted(stored):
+        finalizers = lifecycle_of(stored).finalizers or ()
+        state.is_orphaning |= "orphan" in finalizers
+        state.is_collected |= state.is_orphaning or "foregroundDeletion" in finalizers
 
 
 def _none_in(informers: list[Informer], *states: State) -> bool:

@@ -13,6 +13,7 @@ from yarl import URL
 from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.background import Lifespan, WhileLeading
 from trimtab.controller.controller import Controller
+from trimtab.controller.election.default_lease import Work
 from trimtab.controller.election.elector import Elector, LeaderElection
 from trimtab.controller.election.leadership import Leadership
 from trimtab.controller.first_contact import FirstContact
@@ -77,7 +78,11 @@ class Manager:
         if watch_timeout < 1:
             raise ConfigError("--watch-timeout must be at least 1 s")
         instances = [entry() if isinstance(entry, type) else entry for entry in reconcilers]
-        self._declared = _declare(instances, [namespaces] if isinstance(namespaces, str) else namespaces, selector)
+        namespaces = [namespaces] if isinstance(namespaces, str) else namespaces
+        self._declared = _declare(instances, namespaces, selector)
+        self._work = Work(
+            sorted(entry.name for entry in instances), sorted(set(namespaces)), str(Selector.of(selector))
+        )
         if dry_run:
             _require_dry_run_support(instances)
         self._dry_run = dry_run
@@ -172,7 +177,7 @@ class Manager:
         yield FirstContact(self._connection)
         yield Watchdog(shared.pacer, self._metrics.loop_blocked)
         if self._election:
-            yield Elector(self._election, self._leadership, shared, work_is_over)
+            yield Elector(self._election, self._leadership, shared, self._work, work_is_over)
         if shared.events:
             yield shared.events
         yield from map(Lifespan, controllers)

@@ -6,9 +6,12 @@ from datetime import timedelta
 from enum import Enum
 from typing import Literal
 
-from trimtab.kubeapi.errors import NotFound
+from trimtab.kubeapi.errors import ApiError, NotFound
+from trimtab.kubeapi.redaction import redact_text
+from trimtab.kubeapi.refusals import is_from_server
 
 _CENTURY = 100 * 365 * 86400
+_MAX_MESSAGE = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,14 @@ class Blocked(Exception):
         if retry_after is not None:
             seconds(retry_after)
         self.emit_event = emit_event
+
+
+class Waiting(Exception):
+    """The run can go no further for now, and nothing is wrong. What it waits for has been subscribed to."""
+
+    def __init__(self, reason: str, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__(f"{reason}: {message}")
+        self.reason, self.message, self.retry_after = reason, message, retry_after
 
 
 class CacheUnavailable(Exception):
@@ -70,18 +81,32 @@ Outcome = Literal["success", "requeue", "ignored", "blocked", "waiting", "confli
 
 
 def is_deliberate(error: BaseException) -> bool:
-    return isinstance(error, Blocked | CacheMiss | CacheUnavailable)
+    return isinstance(error, Blocked | Waiting | CacheMiss | CacheUnavailable)
 
 
 def reason_of(result: Result) -> tuple[str, str]:
     """A reason and a message that anyone may see. An exception's own text may hold a secret, so it gives its type."""
-    if isinstance(result, Blocked):
+    if isinstance(result, Blocked | Waiting):
         return result.reason, result.message
     if isinstance(result, CacheMiss):
         return "NotFound", result.message
     if isinstance(result, CacheUnavailable):
         return "CacheUnavailable", str(result)
+    if isinstance(result, ApiError) and is_from_server(result):
+        return type(result).__name__, f"{result.refused}: {result.message}" if result.refused else result.message
     return (type(result).__name__ if isinstance(result, Exception) else ""), ""
+
+
+def told_of(error: Exception, *, finalizing: bool) -> tuple[str, str]:
+    """The reason and the message of a condition or an Event."""
+    reason, message = reason_of(error)
+    if isinstance(error, ApiError) and is_from_server(error):
+        reason = error.reason if error.reason.isalpha() else reason
+    elif not is_deliberate(error):
+        reason, message = "FinalizeFailed" if finalizing else "ReconcileFailed", reason
+    # A lone surrogate cannot be encoded.
+    reason, message = (redact_text(text).encode(errors="replace").decode() for text in (reason, message))
+    return reason[:128] or "Blocked", message[:_MAX_MESSAGE]
 
 
 def seconds(duration: float | timedelta) -> float:

@@ -21,6 +21,13 @@ from trimtab.kubeapi.resources import Key, Object, ObjectT, Unstructured
 from trimtab.kubeapi.selectors import SelectorLike
 
 
+class _ByModel(str):
+    """Compared by identity, to tell the default from a `Ready` that was asked for."""
+
+
+BY_MODEL: str = _ByModel("Ready")
+
+
 class Reconciler(ABC, Generic[ObjectT]):
     """Reconciles the kind that it is given as its parameter. What depends on settings can be set in `__init__`."""
 
@@ -44,6 +51,11 @@ class Reconciler(ABC, Generic[ObjectT]):
     finalizer: str | None = None
     obsolete_finalizers: Sequence[str] = ()
     """Earlier names of the finalizer, which are replaced by it."""
+    obsolete_field_managers: Sequence[str] = ()
+    """A predecessor's field managers, such as `kopf`. Their fields in a child become ours when it is applied."""
+    ready_condition: str | None = BY_MODEL
+    """The condition that shows how the last run went. By default `Ready`, for a kind of the operator's own whose
+    status has `conditions: list[Condition]`. `None` keeps none."""
     emits_events: bool = True
     """If false, it needs no permission for Events, and none are sent."""
     settings: Any = None

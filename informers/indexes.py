@@ -8,6 +8,7 @@ import msgspec
 
 from trimtab.kubeapi.errors import DecodeError
 from trimtab.kubeapi.log import Log
+from trimtab.kubeapi.managed_fields import OWNER_LABEL
 from trimtab.kubeapi.resources import Object
 from trimtab.kubeapi.selectors import Requirement, Selector
 from trimtab.kubeapi.stored import Stored, decode_envelope
@@ -38,7 +39,8 @@ class FieldIndexer:
             return (UNINDEXABLE,)
 
 
-class Owner(msgspec.Struct):
+class Owner(msgspec.Struct, rename="camel"):
+    api_version: str = ""
     uid: str = ""
     kind: str = ""
     name: str = ""
@@ -63,9 +65,10 @@ def controller_of(stored: Stored) -> Owner | None:
     return next((owner for owner in owners or () if owner.controller), None)
 
 
-def by_controller(stored: Stored) -> Values:
-    owner = controller_of(stored)
-    return (owner.uid,) if owner else ()
+def by_owner(stored: Stored) -> Values:
+    """The uid of its controller, and that in its tracking label, which the reader has to verify."""
+    owner, marked = controller_of(stored), stored.labels.get(OWNER_LABEL)
+    return tuple({uid for uid in (owner and owner.uid, marked) if uid})
 
 
 Indexer = Callable[[Stored], Values]

@@ -27,6 +27,10 @@ class Topic(NamedTuple):
 STATE = Topic("state")
 
 
+class Presence(Resource):
+    """As a reader's model, it is woken only by an object's coming or going."""
+
+
 class Cause(NamedTuple):
     """Why a key runs. `kind` and the name are those of the object that changed, if one did."""
 
@@ -62,6 +66,8 @@ class Change:
         """Whether a reader with this model can tell the two apart. With no model, any change counts."""
         if model is None or self.old is None or self.new is None or self.old.uid != self.new.uid:
             return True
+        if model is Presence:
+            return False
         if model not in self._visible:
             try:
                 self._visible[model] = _without_version(self.old, model) != _without_version(self.new, model)

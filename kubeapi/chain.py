@@ -10,6 +10,8 @@ from typing import Protocol
 
 from multidict import MultiMapping
 
+from trimtab.kubeapi.api_resource import ApiResource
+from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.writes import Write, WriteResult
 
 JSON = "application/json"
@@ -32,6 +34,7 @@ class Request:
     timeout: float = REQUEST_TIMEOUT  # for each wait on the server, and not for the whole
     mutates: bool = False  # it may change something, whatever its method
     write: Write | None = None
+    reads: tuple[ApiResource, Key] | None = None  # the one object that it asks for
     sends_secret: bool = False
     headers: tuple[tuple[str, str], ...] = ()
     # For a stream. The response stays open until this is closed.

@@ -1,26 +1,25 @@
 """`Client`: typed requests that go straight to the API server."""
 
 import builtins
-import copy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, cast
 
 import msgspec
 
-from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.chain import JSON, PATCH_TYPES
 from trimtab.kubeapi.codec import decode, refresh, to_manifest, to_wire
 from trimtab.kubeapi.collection import Collection
 from trimtab.kubeapi.connection import Connection, model_of
-from trimtab.kubeapi.errors import Conflict, NotFound
-from trimtab.kubeapi.patches import merge_patch
-from trimtab.kubeapi.refusals import Meaning, meaning_of
+from trimtab.kubeapi.creating import Attempt, create
+from trimtab.kubeapi.deleting import delete
 from trimtab.kubeapi.resources import Key, Object, ObjectT
 from trimtab.kubeapi.selectors import EVERYTHING, SelectorLike, selector_to_list
 from trimtab.kubeapi.status import aim_at_status, save_status
 from trimtab.kubeapi.stored import Projection
-from trimtab.kubeapi.writes import Manifest, WriteResult, conditional, origin_of, stored_like
+from trimtab.kubeapi.updates import applied_content, desired_status
+from trimtab.kubeapi.updating import update
+from trimtab.kubeapi.writes import Manifest, WriteResult
 
 
 class _AllNamespaces(str):
@@ -92,16 +91,17 @@ class Client:
         return [stored.decode(model) for stored in sorted(found, key=lambda stored: stored.key)]
 
     async def create(self, obj: ManifestT, *, dry_run: bool = False) -> ManifestT:
-        """Returns the object as the server stored it."""
+        """Returns the object as the server stored it. With `generateName`, a lost response makes no second one."""
         write = await self._connection.prepare("create", obj, dry_run=dry_run)
-        return _returned(obj, await self._connection.send(write, "POST", to_manifest(obj)))
+        made = await create(self._connection, write, to_manifest(obj), Attempt())
+        return cast(ManifestT, decode(made.raw, model_of(obj)))
 
     async def apply(self, obj: ManifestT, *, status: bool = False, dry_run: bool = False) -> ManifestT:
         """A forced server-side apply, of the object or of its status. Fields that are no longer sent are removed."""
         write = await self._connection.prepare("apply", obj, dry_run=dry_run)
         if status:
             await aim_at_status(self._connection, write)
-        return _returned(obj, await self._connection.send(write, "PATCH", to_manifest(obj), PATCH_TYPES["apply"]))
+        return _returned(obj, await self._connection.send(write, "PATCH", applied_content(obj), PATCH_TYPES["apply"]))
 
     async def patch(
         self,
@@ -123,29 +123,14 @@ class Client:
 
         Edits to the status stay pending. A dry run leaves `obj` alone and returns what the server would store.
         """
-        document = origin_of(obj)
-        write = await self._connection.prepare("update", obj, dry_run=dry_run)
-        patch = merge_patch(document.content, to_manifest(obj))
-        patch.pop("apiVersion", None)  # a model may stand for several versions
-        if "status" in patch:
-            write.resource = await self._connection.discovery.for_status(write.resource)
-        if write.resource.has_status:
-            patch.pop("status", None)
-        _drop_unstorable(patch, document.content, write.resource)
-        if not patch:
-            return copy.deepcopy(obj) if dry_run else obj
-        result = await self._connection.send(write, "PATCH", conditional(patch, document), PATCH_TYPES["merge"])
-        if dry_run:
-            return _returned(obj, result)
-        refresh(cast(Object, obj), stored_like(document, result), status=not write.resource.has_status, rest=True)
-        return obj
+        return await update(self._connection, obj, dry_run=dry_run)
 
     async def update_status(self, obj: Object) -> bool:
         """Save the status if it was edited, and say whether it was. Other edits stay pending.
 
-        A change to the rest of the object is no conflict, as long as its uid and its stored status are the same.
+        Others' changes since it was read are kept. It raises Conflict only if one is to a part that was edited too.
         """
-        saved = await save_status(self._connection, obj)
+        saved = await save_status(self._connection, obj, desired_status(obj))
         if saved is not None:
             refresh(obj, saved, status=True, rest=False)
         return saved is not None
@@ -153,16 +138,7 @@ class Client:
     async def delete(self, obj: Manifest, *, propagation: Propagation = "Background", dry_run: bool = False) -> bool:
         """Delete this very object, by its uid if it has one. False if it is gone already."""
         write = await self._connection.prepare("delete", obj, dry_run=dry_run)
-        options = {"propagationPolicy": propagation, "preconditions": {"uid": write.uid} if write.uid else {}}
-        try:
-            await self._connection.send(write, "DELETE", options)
-        except NotFound:
-            return False
-        except Conflict as error:
-            if meaning_of(error) is not Meaning.OTHER_UID:
-                raise
-            return False
-        return True
+        return await delete(self._connection, write, propagation)
 
     async def subresource(
         self,
@@ -195,13 +171,3 @@ class Client:
 
 def _returned(obj: ManifestT, result: WriteResult) -> ManifestT:
     return cast(ManifestT, decode(result.stored().raw, model_of(obj)))
-
-
-def _drop_unstorable(patch: dict[str, Any], stored: dict[str, Any], resource: ApiResource) -> None:
-    """The server stores no empty `labels`, `finalizers` or built-in `data`, so sending one is a write for ever."""
-    metadata, is_built_in = patch.get("metadata") or {}, "." not in resource.group_kind[0]
-    for part, old in [(metadata, stored["metadata"]), *[(patch, stored)] * is_built_in]:
-        for name in [name for name, value in part.items() if value in ({}, []) and name not in old]:
-            del part[name]
-    if not metadata:
-        patch.pop("metadata", None)

@@ -69,6 +69,7 @@ def set_condition(
         if (held := getattr(condition, name, value)) != value and not (held is None and value == ""):
             break
     else:
+        setattr(condition, "status", text)  # noqa: B010 (it counts as set, which tells it from the runtime's own)
         return False
     for name, value in wanted.items():
         if hasattr(condition, name):

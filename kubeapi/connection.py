@@ -1,5 +1,6 @@
 """One API server as a process shares it: the transport with its chain, and discovery."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +20,9 @@ from trimtab.kubeapi.server_warnings import ServerWarnings
 from trimtab.kubeapi.stored import Projection, Stored, to_stored
 from trimtab.kubeapi.transport import Transport
 from trimtab.kubeapi.writes import Manifest, Verb, Write, WriteResult, split_answer
+
+# The server reads an apply as YAML, which refuses these characters or takes them for line breaks.
+_NOT_PLAIN_IN_YAML = re.compile("[\\x7f-\\x9f\\u2028\\u2029\\ufeff\\ufffe\\uffff]")
 
 
 @dataclass(slots=True)
@@ -117,7 +121,7 @@ class Connection:
 
     async def get(self, resource: ApiResource, key: Key, projection: Projection) -> Stored:
         try:
-            body = await self.transport.request("GET", resource.path(key.namespace, key.name))
+            body = (await self.transport.send(Request("GET", resource.path(*key), reads=(resource, key)))).body
         except NotFound as error:
             self._check_served(resource, error)
             raise
@@ -135,7 +139,10 @@ class Connection:
     async def send(self, write: Write, method: str, body: Any, content_type: str = JSON) -> WriteResult:
         name = None if write.verb == "create" and not write.subresource else write.key.name
         target = write.resource.path(write.key.namespace, name, write.subresource)
-        request = Request(method, target, msgspec.json.encode(body), content_type, mutates=True, write=write)
+        encoded = msgspec.json.encode(body)
+        if write.verb == "apply" and (not encoded.isascii() or b"\x7f" in encoded):
+            encoded = _NOT_PLAIN_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode()).encode()
+        request = Request(method, target, encoded, content_type, mutates=True, write=write)
         request.sends_secret = write.resource.group_kind == ("", "Secret")
         try:
             result = (await self.transport.send(request)).result

@@ -42,6 +42,8 @@ class ApiError(Exception):
     """The API server refused a request. `code` is the HTTP status and `reason` the Status reason."""
 
     default_code: ClassVar[int] = 500
+    refused = ""
+    """In a run, the write that was refused, such as `apply Job shop/migrate`. Otherwise empty."""
     _meaning: str | None = None  # see refusals.py
 
     def __init__(self, message: str, *, code: int | None = None, reason: str = "", causes: Sequence[str] = ()) -> None:

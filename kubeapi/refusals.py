@@ -53,6 +53,11 @@ def meaning_of(error: BaseException) -> Meaning | None:
     return Meaning.OUTAGE if isinstance(error, Unreachable | KindNotServed) else None
 
 
+def is_from_server(error: ApiError) -> bool:
+    """If so, its message has been made safe to show. One that an author has raised may hold anything."""
+    return error._meaning is not None
+
+
 def _meaning(code: int, causes: tuple[Cause, ...], message: str) -> Meaning:
     for cause in causes:
         if cause.reason in _BY_CAUSE:

@@ -14,6 +14,7 @@ from msgspec import Raw
 
 from trimtab.kubeapi.codec import decode, parse
 from trimtab.kubeapi.errors import DecodeError
+from trimtab.kubeapi.managed_fields import Applier, appliers_in
 from trimtab.kubeapi.resources import Key, ObjectT
 
 MAX_DEPTH = 200
@@ -38,6 +39,7 @@ class Stored(msgspec.Struct, gc=False):
     version: str
     labels: Mapping[str, str]  # shared between objects
     raw: bytes
+    appliers: tuple[Applier, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Stored {self.key} at {self.version}>"
@@ -68,22 +70,34 @@ class _Header(msgspec.Struct, rename="camel", gc=False):
     labels: Raw = Raw(b"null")
 
 
+class Lifecycle(msgspec.Struct, rename="camel", gc=False):
+    uid: str = ""
+    deletion_timestamp: str | None = None
+    deletion_grace_period_seconds: int | None = None
+    finalizers: list[str] | None = None
+
+
+class _Living(msgspec.Struct, gc=False):
+    metadata: Lifecycle
+
+
+_LIVING = msgspec.json.Decoder(_Living)
 _encode = msgspec.json.Encoder().encode
 _PARTS = msgspec.json.Decoder(Parts)
 _HEADER = msgspec.json.Decoder(_Header)
 _LABELS = msgspec.json.Decoder(dict[str, str] | None)
 
 
-def split(data: bytes) -> Parts:
+def split(data: bytes | Raw) -> Parts:
     return decode_envelope(_PARTS, data)
 
 
-def decode_envelope(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
+def decode_envelope(decoder: "msgspec.json.Decoder[T]", data: bytes | Raw) -> T:
     """Decode a list, event or object. The server stores deeper nesting than Python can read; that spoils one object."""
     try:
         return decoder.decode(data)
     except RecursionError:
-        return decoder.decode(_without_depths(data))
+        return decoder.decode(_without_depths(bytes(data)))
 
 
 def _without_depths(data: bytes) -> bytes:
@@ -104,8 +118,7 @@ def _without_depths(data: bytes) -> bytes:
 
 def to_stored(parts: Parts, api_version: str, kind: str, projection: Projection) -> Stored:
     fields = split(parts.get("metadata", b"{}"))
-    if not projection.managed_fields:
-        fields.pop("managedFields", None)
+    entries = fields.get("managedFields") if projection.managed_fields else fields.pop("managedFields", None)
     if projection.metadata_only and "annotations" in fields:
         annotations = _LABELS.decode(fields["annotations"]) or {}
         annotations.pop(_LAST_APPLIED, None)  # it holds the whole body
@@ -117,7 +130,16 @@ def to_stored(parts: Parts, api_version: str, kind: str, projection: Projection)
     content.update(apiVersion=api_version, kind=kind, metadata=Raw(metadata))
     raw = bytes(memoryview(_encode(content)))  # the encoder leaves slack in what it returns
     labels = _shared_labels(bytes(header.labels))
-    return Stored(sys.intern(header.namespace), header.name, header.uid, header.resource_version, labels, raw)
+    appliers = appliers_in(entries) if entries else ()
+    return Stored(sys.intern(header.namespace), header.name, header.uid, header.resource_version, labels, raw, appliers)
+
+
+def is_being_deleted(stored: Stored) -> bool:
+    return b'"deletionTimestamp"' in stored.raw and lifecycle_of(stored).deletion_timestamp is not None
+
+
+def lifecycle_of(stored: Stored) -> Lifecycle:
+    return decode_envelope(_LIVING, stored.raw).metadata
 
 
 @functools.lru_cache(maxsize=1024)

@@ -157,6 +157,8 @@ class Transport:
     def _leaving(self, request: Request) -> None:
         for link in self.links:
             link.leaving(request)
+        if request.write:
+            request.write.attempts += 1
 
     def _answered(self, request: Request, code: str, headers: MultiMapping[str]) -> None:
         for link in self.links:

@@ -4,6 +4,7 @@ A merge patch is the smaller, but it cannot carry a null: in a mapping that mean
 those inside the items of a list. So a change that holds a null goes as a JSON patch.
 """
 
+import base64
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -38,12 +39,6 @@ def desired_status(obj: Object) -> Any:
     if stored is None and not status:
         return None
     return stored if same_json(stored, status) else _desired_part(obj, status, stored, "status")
-
-
-def status_edited(obj: Object) -> bool:
-    """Whether saving the status would change it. It looks at no other part of the object, which must have been read."""
-    stored, status = _stored_status(obj), desired_status(obj)
-    return status is not stored and bool(stored or status) and not same_json(stored, status)
 
 
 def _stored_status(obj: Object) -> Any:
@@ -116,3 +111,15 @@ def _steps(changed: Iterable[str], desired: Mapping[str, Any], parent: str) -> I
         yield {"op": "add", "path": path, "value": desired.get(name, "")}
         if name not in desired:
             yield {"op": "remove", "path": path}
+
+
+def applied_content(obj: Object | Json) -> Json:
+    """What an apply sends. The server stores no `stringData`, so it could not drop its keys or show their drift."""
+    content = to_manifest(obj)
+    if not kind_of(obj).is_secret or not isinstance(texts := content.get("stringData"), dict):
+        return content
+    if wrong := [key for key, text in texts.items() if not isinstance(text, str)]:
+        raise EncodeError("is not a string. Convert it").within(wrong[0]).within("stringData").of(obj)
+    del content["stringData"]
+    encoded = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+    return {**content, "data": {**(content.get("data") or {}), **encoded}} if encoded else content

@@ -9,7 +9,7 @@ from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.codec import Document, document_of
 from trimtab.kubeapi.errors import Unreachable
 from trimtab.kubeapi.resources import Key, Object, Resource, key_of, kind_of
-from trimtab.kubeapi.stored import Parts, Projection, Stored, decode_envelope, split, to_stored
+from trimtab.kubeapi.stored import Lifecycle, Parts, Projection, Stored, lifecycle_of, split, to_stored
 
 Manifest = Resource | dict[str, Any]
 Verb = Literal["create", "update", "patch", "apply", "delete"]
@@ -28,16 +28,7 @@ class Write:
     uid: str = ""
     # The version on which a status or finalizer write is conditional. From there to the result, nothing else changed.
     echo_of: str = ""
-
-
-class _Lifecycle(msgspec.Struct, rename="camel"):
-    uid: str = ""
-    deletion_timestamp: str | None = None
-    deletion_grace_period_seconds: int | None = None
-    finalizers: list[str] | None = None
-
-
-_LIFECYCLE = msgspec.json.Decoder(_Lifecycle)
+    attempts: int = 0  # how often it has left
 
 
 class WriteResult:
@@ -57,7 +48,7 @@ class WriteResult:
         else:
             self.key, self.uid, self.gone = write.key, write.uid, write.verb == "delete"
             if self.gone and not self.uid:
-                self.uid = _LIFECYCLE.decode(answer.get("details", b"{}")).uid
+                self.uid = msgspec.json.decode(answer.get("details", b"{}"), type=Lifecycle).uid
 
     def stored(self, projection: Projection = Projection()) -> Stored:  # noqa: B008
         if projection not in self._projected:
@@ -73,7 +64,7 @@ class WriteResult:
         is_deletion = self.write.verb == "delete"
         if not is_deletion and b'"deletionTimestamp"' not in stored.raw:
             return False
-        life = decode_envelope(_LIFECYCLE, bytes(self.answer["metadata"]))
+        life = lifecycle_of(stored)
         if life.deletion_timestamp is None:
             return is_deletion
         if self.write.resource.group_kind == ("", "Namespace"):  # it has further finalizers in its spec

@@ -1,12 +1,13 @@
 """A reconciler's watches, bound to one cluster's cache: which informers answer which read."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from trimtab.controller.access.cluster_access import ClusterAccess, ResolvedWatch
 from trimtab.informers.cache import Cache
 from trimtab.informers.informer import Informer
+from trimtab.informers.tracking import Presence
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Kind, Object, kind_of
 from trimtab.kubeapi.selectors import Selector
@@ -27,8 +28,13 @@ class BoundWatch(ResolvedWatch):
     def informer_for(self, namespace: str) -> Informer | None:
         return self.informers.get("") or self.informers.get(namespace)
 
-    def covering(self, namespace: str) -> Iterable[Informer]:
-        """For all namespaces, `--namespace` says what "all" means; a namespace in the entry itself does not."""
+    def covering(self, namespace: str | None) -> Iterable[Informer]:
+        """For all namespaces, `--namespace` says what "all" means; a namespace in the entry itself does not.
+
+        None stands for wherever it is watched.
+        """
+        if namespace is None:
+            return self.informers.values()
         if informer := self.informer_for(namespace):
             return (informer,)
         return self.informers.values() if not namespace and self.watch.namespace is None else ()
@@ -37,9 +43,9 @@ class BoundWatch(ResolvedWatch):
         """An optional kind that is not served reads as empty."""
         return informer.is_readable or (self.watch.optional and informer.is_absent)
 
-    def wake_model(self, model: type[Any]) -> type[Object] | None:
+    def wake_model(self, model: type[Any] | None) -> type[Object] | None:
         """Without the body there is no telling what changed, so every change counts."""
-        return None if self.watch.metadata_only or self.watch.lazy else model
+        return None if (self.watch.metadata_only or self.watch.lazy) and model is not Presence else model
 
 
 class BoundWatches:
@@ -56,7 +62,7 @@ class BoundWatches:
         return self.start is not None
 
     def for_read(
-        self, model: type[Any], namespace: str, selector: Selector | None = None, index: str = ""
+        self, model: type[Any], namespace: str | None, selector: Selector | None = None, index: str = ""
     ) -> list[BoundWatch]:
         """One entry that has all the objects or, if each has a selector, all those entries together."""
         candidates = self._candidates(model)
@@ -69,7 +75,8 @@ class BoundWatches:
         ]
         if able:
             alike = [bound for bound in able if bound.watch.metadata_only == able[0].watch.metadata_only]
-            return [bound for bound in alike if not bound.selector][:1] or alike
+            whole = (b for b in alike if not b.selector and (namespace is not None or b.watch.namespace is None))
+            return [*whole][:1] or alike
         name, place = model.__name__, "remote_kinds" if self.is_remote else "reads"
         if not candidates:
             problem, cure = f"reads {name}", f"add {name} to its {place}"
@@ -92,6 +99,19 @@ class BoundWatches:
         for bound in self.all:
             if _serves(bound, kind) and (informer := bound.informer_for(namespace)):
                 yield bound, informer
+
+    def of_kind(self, kind: Kind) -> list[BoundWatch]:
+        return [bound for bound in self.all if _serves(bound, kind)]
+
+    def place_of(self, kind: Kind) -> tuple[int, str, str]:
+        return id(self), kind.group, kind.name
+
+    def as_served(self, kind: Kind, namespace: str) -> Kind:
+        """In the version that is watched, which under `Watch(versions=)` need not be the model's."""
+        for bound, informer in self.for_write(kind, namespace):
+            if bound.watch.versions and (collection := informer.reflector.collection):
+                return replace(kind, api_version=collection.resource.api_version)
+        return kind
 
     def _candidates(self, model: type[Any]) -> list[BoundWatch]:
         if model not in self._by_model:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from trimtab.controller.declarations import Watch
+from trimtab.controller.manifests.readiness import condition_class
 from trimtab.controller.outcomes import seconds
-from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.reconciler import BY_MODEL, Reconciler
 from trimtab.kubeapi.layout import unreadable_field
 from trimtab.kubeapi.model import Model
 from trimtab.kubeapi.resources import Object
@@ -17,6 +18,7 @@ _FINALIZER = re.compile(
     r"(?=[^/]{1,253}/)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
     r"/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 )
+_CONDITION = re.compile(r"([a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _PARAMETERS = {
     "reconcile": ("obj", "ctx"),
     "finalize": ("obj", "ctx"),
@@ -30,6 +32,7 @@ _PARAMETERS = {
 def mistakes_in(reconciler: Reconciler[Any], model: type[Object]) -> Iterator[str]:
     yield from _in_finalizers(reconciler)
     yield from _in_methods(reconciler)
+    yield from _in_ready_condition(reconciler, model)
     yield from _in_watches(reconciler, model)
     yield from _in_models(reconciler, model)
     if not _NAME.fullmatch(reconciler.name):
@@ -61,8 +64,24 @@ def _in_finalizers(reconciler: Reconciler[Any]) -> Iterator[str]:
         yield 'finalized is never called without a finalizer: add finalizer = "example.com/name"'
     if finalizer and not (isinstance(finalizer, str) and _FINALIZER.fullmatch(finalizer)):
         yield f"the finalizer {finalizer!r} needs a domain and a name of up to 63 characters, as in example.com/name"
-    if reconciler.obsolete_finalizers and isinstance(reconciler.obsolete_finalizers, str):
-        yield "obsolete_finalizers is a tuple: add a comma after a single name"
+    for name in ("obsolete_finalizers", "obsolete_field_managers"):
+        if getattr(reconciler, name) and isinstance(getattr(reconciler, name), str):
+            yield f"{name} is a tuple: add a comma after a single name"
+
+
+def _in_ready_condition(reconciler: Reconciler[Any], model: type[Object]) -> Iterator[str]:
+    name = reconciler.ready_condition
+    if name is None or name is BY_MODEL:
+        return
+    if not (isinstance(name, str) and _CONDITION.fullmatch(name)) or name in ("Reconciling", "Stalled"):
+        yield f"ready_condition {name!r} cannot be that condition's type: use a word such as Available, or None"
+    elif issubclass(model, Model) and unreadable_field(model):
+        return
+    elif condition_class(model) is None:
+        yield (
+            f"ready_condition is set, but {model.__name__} cannot hold it: "
+            "give its status `conditions: list[Condition] = []`, or set ready_condition = None"
+        )
 
 
 def _in_watches(reconciler: Reconciler[Any], model: type[Object]) -> Iterator[str]:

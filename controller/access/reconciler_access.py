@@ -7,7 +7,8 @@ from typing import Any
 from trimtab.controller.access.cluster_access import EVENT, WRITE_VERBS, ClusterAccess, Permission, ResolvedWatch
 from trimtab.controller.access.mistakes import mistakes_in
 from trimtab.controller.declarations import Watch
-from trimtab.controller.reconciler import Reconciler, reconciled_model
+from trimtab.controller.manifests.readiness import ready_condition_of
+from trimtab.controller.reconciler import BY_MODEL, Reconciler, reconciled_model
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Kind, Object, Resource, kind_of
 from trimtab.kubeapi.selectors import Selector, SelectorError
@@ -25,8 +26,15 @@ class ReconcilerAccess:
         self.remote = ClusterAccess(self.name)
         for problem in mistakes_in(reconciler, self.model):
             raise ConfigError(f"{type(reconciler).__name__}: {problem}")
+        self.field_managers = (self.name, *reconciler.obsolete_field_managers)
+        self.finalizer = reconciler.finalizer
+        self.finalizers = frozenset(filter(None, (reconciler.finalizer, *reconciler.obsolete_finalizers)))
+        self.claim_annotation = f"selector.trimtab.dev/{self.name}"
+        self.claim = ""  # the reconciler's own selector, which tells its instances apart
+        self.leavers: ResolvedWatch | None = None
         try:
             self.kind = kind_of(self.model)
+            self.ready_condition = _ready_condition(reconciler, self.model)
             self.local.declare(reconciler.reads, ())
             self.local.declare(reconciler.writes, WRITE_VERBS)
             self.remote.declare(reconciler.remote_kinds, WRITE_VERBS)
@@ -41,7 +49,11 @@ class ReconcilerAccess:
 
     def _declare_primary(self, reconciler: Reconciler[Any], shard: Selector | None) -> ResolvedWatch:
         watch, kind, access = reconciler.watch or Watch(self.model), self.kind, self.local
-        selector = Selector.of(watch.selector) & Selector.of(reconciler.selector) & Selector.of(shard)
+        own = Selector.of(watch.selector) & Selector.of(reconciler.selector)
+        selector, self.claim = own & Selector.of(shard), str(own)
+        if own and reconciler.finalizer:
+            outside = replace(watch, selector=shard, metadata_only=False, lazy=True, indexes={})
+            self.leavers = access.resolve(outside, ("patch",))
         primary = access.resolve(replace(watch, selector=selector), ("patch",))
         if not selector:  # a shard is no view of the kind: reading it would silently miss the other shards' objects
             access.watches.append(primary)
@@ -63,6 +75,18 @@ class ReconcilerAccess:
         for kind, namespace in places:
             if not self.local.allows(EVENT, "patch", "") or not self.local.allows(EVENT, "create", ""):
                 self.local.grant(EVENT, ("create", "patch"), namespace if kind.namespaced else "default")
+
+
+def _ready_condition(reconciler: Reconciler[Any], model: type[Object]) -> str | None:
+    return ready_condition_of(model, {}) if reconciler.ready_condition is BY_MODEL else reconciler.ready_condition
+
+
+def ready_conditions_of(declared: Iterable[ReconcilerAccess]) -> dict[type[Object], str | None]:
+    """For the CRDs. Of several reconcilers for one kind, the first that keeps a condition decides."""
+    chosen: dict[type[Object], str | None] = {}
+    for entry in declared:
+        chosen[entry.model] = chosen.get(entry.model) or entry.ready_condition
+    return chosen
 
 
 def has_status(model: type[Object]) -> bool:

@@ -71,4 +71,5 @@ class RemoteClusters:
             remote = self._remotes[topic] = Remote(self._access, Cache(connection, shared.cache.watch_timeout), share)
             self._outside_runs.run(lambda: shared.tasks.start_soon(remote.run, run.log_fields["object"]))
         state.subscribe(self._users, topic)
+        run.clusters.append(self._remotes[topic].watches)
         return self._remotes[topic]

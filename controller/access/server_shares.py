@@ -40,7 +40,7 @@ class ServerShare(Link):
                 self._take(run)
                 continue
             if run not in self._holders and time.monotonic() >= self._last_taken + _PATIENCE:
-                run.again_within = _RETRY_AFTER * random.uniform(1, 2)
+                run.look_again_within(_RETRY_AFTER * random.uniform(1, 2))
                 raise CacheUnavailable("the other cluster's server is slow to answer other objects' runs", syncing=True)
 
     def _take(self, run: Run) -> None:

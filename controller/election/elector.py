@@ -17,6 +17,7 @@ from datetime import UTC, datetime
 
 import anyio
 
+from trimtab.controller.election.default_lease import DEFAULT_ID, Work
 from trimtab.controller.election.leadership import Leadership, LeadershipLost
 from trimtab.controller.parts import Part
 from trimtab.controller.shared import Shared
@@ -46,9 +47,17 @@ _REQUEST_ERRORS = (ApiError, Unreachable, KindNotServed, TimeoutError)
 
 @dataclass(frozen=True, kw_only=True)
 class LeaderElection:
-    """The Lease `id` in `namespace`, which by default is the client's. Durations are in seconds."""
+    """The Lease that a `Manager` must hold to work. Durations are in seconds.
 
-    id: str
+    Args:
+        id: The Lease's name, by default `trimtab`. Two operators or shards in one namespace each need their own.
+        namespace: The Lease's, by default the Pod's or the kubeconfig's.
+        lease_duration: How long standbys wait for a silent leader, by default 15.
+        renew_deadline: When a leader that cannot renew gives up, by default 10.
+        retry_period: How often it renews, by default 2.
+    """
+
+    id: str | None = None
     namespace: str | None = None
     lease_duration: float = 15
     renew_deadline: float = 10
@@ -56,7 +65,7 @@ class LeaderElection:
 
     def __post_init__(self) -> None:
         lease, deadline, retry = self.lease_duration, self.renew_deadline, self.retry_period
-        if not _OBJECT_NAME.fullmatch(self.id):
+        if self.id is not None and not _OBJECT_NAME.fullmatch(self.id):
             raise ConfigError(
                 f"leader-election-id {self.id!r} is no Lease name: use lower-case letters, digits, '-', '.'"
             )
@@ -82,6 +91,7 @@ class Elector(Part):
         config: LeaderElection,
         leadership: Leadership,
         shared: Shared,
+        work: Work,
         work_is_over: Callable[[], Awaitable[bool]],
     ) -> None:
         """`work_is_over` waits for what will end by itself, and says whether nothing else is left."""
@@ -90,8 +100,9 @@ class Elector(Part):
         self._problem = ""
         self._may_release = False
         connection = shared.cache.connection
-        self._key = Key(config.namespace or connection.namespace, config.id)
-        spec = WatchSpec("Lease", ("coordination.k8s.io/v1",), namespace=self._key.namespace, name=config.id)
+        self._work, name = work, config.id or DEFAULT_ID
+        self._key = Key(config.namespace or connection.namespace, name)
+        spec = WatchSpec("Lease", ("coordination.k8s.io/v1",), namespace=self._key.namespace, name=name)
         self._informer = shared.cache.informer(spec)
         self._informer.handlers.append(self._observe)
         # Connections of its own, which no trouble with a watch resets.
@@ -104,8 +115,8 @@ class Elector(Part):
         self._changed = anyio.Event()
         self._held: Lease | None = None
         self._log = Log(lease=str(self._key), identity=self.identity)
-        self._slow_renewals = shared.metrics.slow_renewals.labels(config.id)
-        shared.metrics.leading.labels(config.id).set_function(leadership.is_held)
+        self._slow_renewals = shared.metrics.slow_renewals.labels(name)
+        shared.metrics.leading.labels(name).set_function(leadership.is_held)
 
     def problems(self) -> Iterable[str]:
         if not self._informer.is_readable:
@@ -119,6 +130,9 @@ class Elector(Part):
         cache.start([self._informer], self._shared.tasks)
         self._log.info("Waiting to lead")
         await cache.wait_until(lambda: self._informer.is_readable)
+        if self._config.id is None:
+            with contextlib.suppress(*_REQUEST_ERRORS):
+                await self._work.require_no_earlier_lease(self._client)
         await self._acquire()
         self._log.info("Leading")
         async with anyio.create_task_group() as tasks:
@@ -184,9 +198,12 @@ class Elector(Part):
         self._changed.set()
 
     async def _acquire(self) -> None:
+        first_seen = self._observed
         while True:
             self._changed = anyio.Event()
             wait = self._time_to_expiry()
+            if wait > 0 and self._config.id is None and self._observed and self._observed != first_seen:
+                self._work.require_shared_with(self._observed)  # it has been renewed, so its holder lives
             if wait <= 0:
                 if await self._attempt(self._take()):
                     return
@@ -253,6 +270,8 @@ class Elector(Part):
         lease.spec.holder_identity = self.identity
         lease.spec.lease_duration_seconds = math.ceil(self._config.lease_duration)
         lease.spec.renew_time = _now()
+        if self._key.name == DEFAULT_ID:
+            self._work.note_on(lease)
         return await self._put(lease) if lease.metadata.resource_version else await self._client.create(lease)
 
     async def _put(self, lease: Lease) -> Lease:

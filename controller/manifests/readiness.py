@@ -11,6 +11,11 @@ from trimtab.kubeapi.layout import alternatives, layout_of
 from trimtab.kubeapi.resources import Column, Object, Resource, kind_of
 
 READY = "Ready"
+PENDING = {
+    "reason": "Pending",
+    "message": "No controller has reconciled this object yet",
+    "lastTransitionTime": "1970-01-01T00:00:00Z",
+}
 
 
 def condition_class(model: type[Object]) -> type[Condition] | None:
@@ -36,6 +41,12 @@ def ready_condition_of(model: type[Object], chosen: Mapping[type[Object], str | 
         if (kind_of(other).group, kind_of(other).name) == (kind.group, kind.name):
             return name if held else None
     return READY if held is Condition else None
+
+
+def status_fields(model: type[Object]) -> dict[str, bool]:
+    """By their names on the wire, with whether each is required."""
+    statuses = (status for status in _field(layout_of(model).info, "status") if isinstance(status, inspect.StructType))
+    return {field.encode_name: field.required for status in statuses for field in status.fields}
 
 
 def _field(info: inspect.Type, name: str) -> list[inspect.Type]:
@@ -71,12 +82,7 @@ def _pending(fields: Json, condition: str) -> Json:
     observed = fields.get("observedGeneration", {})
     if observed.get("type") == "integer" and not observed.get("exclusiveMinimum") and observed.get("minimum", 0) <= 0:
         return {"observedGeneration": 0 if "minimum" in observed else -1}  # a generation starts at 1
-    waiting = {
-        "reason": "Pending",
-        "message": "No controller has reconciled this object yet",
-        "lastTransitionTime": "1970-01-01T00:00:00Z",
-    }
-    conditions = [{"type": condition, "status": "Unknown", **waiting}]
+    conditions = [{"type": condition, "status": "Unknown", **PENDING}]
     if condition != READY:  # kstatus knows no other name
-        conditions.append({"type": "Reconciling", "status": "True", **waiting})
+        conditions.append({"type": "Reconciling", "status": "True", **PENDING})
     return {"conditions": conditions}

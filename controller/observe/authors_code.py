@@ -37,6 +37,16 @@ def traceback_of(error: Exception) -> str:
     return "".join(described.format()).rstrip()
 
 
+def authors_line(error: BaseException, package: str) -> str:
+    """Such as `shop/site.py:41 in reconcile`: the innermost place in the reconciler's package, installed or not."""
+    for raised in filter(None, (error, error.__cause__)):
+        for frame, line in reversed(list(traceback.walk_tb(raised.__traceback__))):
+            module, code = frame.f_globals.get("__name__", ""), frame.f_code
+            if _is_authors(code.co_filename) or f"{module}.".startswith(f"{package}."):
+                return f"{code.co_filename}:{line} in {code.co_name}"
+    return ""
+
+
 def origin_of(error: BaseException) -> tuple[object, ...]:
     """Equal for errors that would show the same traceback but for the message."""
     frames = ((frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__))

@@ -9,7 +9,7 @@ import msgspec
 
 from trimtab.controller.controller import Controller
 from trimtab.controller.observe.history import MAX_ENTRIES, History, RunRecord
-from trimtab.informers.indexes import UNINDEXABLE, FieldIndexer, by_controller
+from trimtab.informers.indexes import UNINDEXABLE, FieldIndexer, by_owner
 from trimtab.informers.tracking import STATE, Topic
 from trimtab.kubeapi.resources import Key, Kind
 from trimtab.kubeapi.selectors import Selector
@@ -101,7 +101,7 @@ def _describe(kind: str, topic: Topic, selector: Selector) -> str:
     text = f"every {kind}" + (f" in {topic.namespace}" if topic.namespace else "")
     if isinstance(topic.by, FieldIndexer):
         text += f" with {topic.by.name}={topic.value}"
-    elif topic.by is by_controller:
+    elif topic.by is by_owner:
         text += " that it owns"
     return text + (f" labelled {selector}" if selector else "")
 

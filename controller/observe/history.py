@@ -28,10 +28,11 @@ class Wrote(NamedTuple):
     key: Key
     subresource: str
     dry_run: bool
+    refusal: str = ""  # the server's message
 
     def __str__(self) -> str:
         target = f"{self.kind} {self.key}" + (f" {self.subresource}" if self.subresource else "")
-        return f"{self.verb} {target}" + " (dry run)" * self.dry_run
+        return f"{self.verb} {target}" + " (dry run)" * self.dry_run + " (refused)" * bool(self.refusal)
 
 
 @dataclass(slots=True)
@@ -50,6 +51,12 @@ class RunRecord:
     reason: str = ""  # a Blocked reason, or an exception's type
     message: str = ""  # only what an Event says too: an exception's text may quote an object
     uid: str = ""
+    is_finalizing: bool = False
+    line: str = ""  # the author's, where the run failed
+
+    @property
+    def has_written(self) -> bool:
+        return any(not (write.dry_run or write.refusal) for write in self.writes)
 
     @property
     def log_fields(self) -> dict[str, str]:

@@ -52,7 +52,7 @@ def set_standing(metrics: ControllerMetrics, state: ObjectState, retry: RetrySta
 def log_run(log: Log, run: Run, result: Result, delay: float | None) -> None:
     record = run.record
     level = _LEVELS.get(record.outcome, logging.DEBUG)
-    if record.outcome in ("success", "requeue") and any(not write.dry_run for write in record.writes):
+    if record.outcome in ("success", "requeue") and record.has_written:
         level = logging.INFO
     if level < logging.ERROR and not log.is_enabled_for(level):
         return
@@ -66,6 +66,6 @@ def log_run(log: Log, run: Run, result: Result, delay: float | None) -> None:
         # An outage would print one traceback for each object, and none of them says anything.
         log.error("Reconcile failed", result, with_traceback=not isinstance(result, Unreachable), **fields)
     elif record.outcome in ("blocked", "waiting"):
-        log.log(level, "Reconcile blocked", reason=record.reason, message=record.message, **fields)
+        log.log(level, f"Reconcile {record.outcome}", reason=record.reason, message=record.message, **fields)
     else:
         log.log(level, "Reconciled", **fields)

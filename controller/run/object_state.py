@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from trimtab.controller.run.sightings import Place
 from trimtab.controller.scheduling.limiters import TokenBucket
 from trimtab.controller.scheduling.retries import RetryState
 from trimtab.informers.tracking import Cause, Reader
+from trimtab.kubeapi.creating import Attempt
 from trimtab.kubeapi.resources import Key
 
 MAX_CAUSES = 8
@@ -21,6 +23,9 @@ class ObjectState(Reader):
         "applied",
         "causes",
         "generation",
+        "has_just_left",
+        "is_collected",
+        "is_orphaning",
         "is_running",
         "key",
         "loops",
@@ -28,7 +33,11 @@ class ObjectState(Reader):
         "not_before",
         "reason",
         "retry",
+        "tracked",
         "uid",
+        "unanswered",
+        "waiting_since",
+        "warned",
     )
 
     def __init__(self, key: Key, uid: str, enqueue: Callable[["ObjectState"], None]) -> None:
@@ -44,6 +53,12 @@ class ObjectState(Reader):
         self.applied: dict[Any, Any] | None = None
         self.loops: dict[tuple[str, Key], TokenBucket] | None = None
         self.not_before = 0.0
+        self.tracked: tuple[Place, ...] = ()  # where it has applied tracked children
+        self.unanswered: dict[tuple[Place, str, str], list[Attempt]] | None = None  # by namespace and generateName
+        self.is_collected = self.is_orphaning = False  # its deletion has the garbage collector delete or free children
+        self.has_just_left = False  # the selector, under this process's eyes
+        self.waiting_since = 0.0  # for another instance to finalize it
+        self.warned: tuple[int, float] | None = None  # the hash of the last Warning about a failure, and its time
 
     def note(self, cause: Cause) -> None:
         if len(self.causes) < MAX_CAUSES and cause not in self.causes:
@@ -55,4 +70,4 @@ class ObjectState(Reader):
 
     def release(self) -> None:
         super().release()
-        self.memo = self.applied = self.loops = None
+        self.memo = self.applied = self.loops = self.unanswered = None

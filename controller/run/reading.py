@@ -1,14 +1,15 @@
 """Reads from the cache. Each subscribes the run's key before it looks, so that no change can slip in between."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
 from trimtab.controller.observe.history import Read
 from trimtab.controller.outcomes import CacheUnavailable
 from trimtab.controller.run.run import Run
+from trimtab.controller.run.sightings import Listing
 from trimtab.informers.copies import Copies
 from trimtab.informers.health import State
-from trimtab.informers.indexes import UNINDEXABLE, Indexer, by_controller
+from trimtab.informers.indexes import UNINDEXABLE, Indexer, by_owner
 from trimtab.informers.informer import Informer
 from trimtab.informers.tracking import STATE, Topic
 from trimtab.kubeapi.errors import DecodeError
@@ -38,10 +39,11 @@ async def find(run: Run, watches: BoundWatches, model: type[ObjectT], key: Key) 
             stored = await informer.bodies.get(stored) if bound.watch.lazy else stored
             break
     run.note_read(Read(informer.spec.kind, topic, EVERYTHING, stored is not None))
+    run.sightings.by_name[watches.place_of(bound.kind), key] = stored is not None
     return informer.copies.decode(stored, model) if stored else None
 
 
-def _informers(chosen: list[BoundWatch], namespace: str) -> list[tuple[BoundWatch, Informer]]:
+def _informers(chosen: list[BoundWatch], namespace: str | None) -> list[tuple[BoundWatch, Informer]]:
     return [(bound, informer) for bound in chosen for informer in bound.covering(namespace)]
 
 
@@ -52,22 +54,27 @@ async def select(
     namespace: str,
     selector: Selector,
     index: tuple[str, str] | None,
-    owned: bool,
+    owned: Callable[[Stored], bool] | None,
     skip_invalid: bool,
 ) -> list[ObjectT]:
-    chosen = watches.for_read(model, namespace, selector, index[0] if index else "")
+    anywhere = bool(owned) and not namespace  # a child is wherever its kind is watched
+    chosen = watches.for_read(model, None if anywhere else namespace, selector, index[0] if index else "")
     found: dict[tuple[str, str], tuple[Stored, Informer | None]] = {}  # each with the informer of its body, if lazy
-    for bound, informer in _informers(chosen, namespace):
+    for bound, informer in _informers(chosen, None if anywhere else namespace):
         require_readable(run, watches, bound, informer)
         lookups: list[tuple[Indexer, str]] = [(bound.indexers[index[0]], index[1])] if index else []
         if index and not skip_invalid:
             _refuse_unindexable(run, informer, model, lookups[0][0], namespace, index[0])
         if owned:
-            lookups.append((by_controller, run.stored.uid))
+            lookups.append((by_owner, run.stored.uid))
         # Of the two, the owner is the topic that no other reader shares.
         topic = Topic(lookups[-1][0], namespace, lookups[-1][1]) if lookups else Topic("scan", namespace)
         run.state.subscribe(informer.subscribers, topic, bound.wake_model(model), selector)
         matches = informer.store.select(namespace, selector, lookups)
+        matches = list(filter(owned, matches)) if owned else matches
+        if watches.access.allows(bound.kind, "create", informer.spec.namespace or namespace):
+            listing = Listing(namespace, selector & bound.selector, bool(owned), bool(index), {s.key for s in matches})
+            run.sightings.listings.setdefault(watches.place_of(bound.kind), []).append(listing)
         run.note_read(Read(informer.spec.kind, topic, selector, len(matches)))
         lazy = informer if bound.watch.lazy else None
         found |= {(stored.name, stored.namespace): (stored, lazy) for stored in matches}

@@ -9,13 +9,17 @@ from typing import Any
 
 from structlog.typing import FilteringBoundLogger
 
-from trimtab.controller.observe.history import MAX_ENTRIES, Read, RunRecord, Wrote
+from trimtab.controller.access.bound_watches import BoundWatches
+from trimtab.controller.observe.history import MAX_ENTRIES, MAX_MESSAGE, Read, RunRecord, Wrote
 from trimtab.controller.outcomes import RunEnded
 from trimtab.controller.run.object_state import ObjectState
+from trimtab.controller.run.sightings import Sightings, Target
 from trimtab.controller.scheduling.workers import Job
+from trimtab.kubeapi.errors import ApiError
 from trimtab.kubeapi.log import redacting_logger
+from trimtab.kubeapi.redaction import redact_text
 from trimtab.kubeapi.stored import Stored
-from trimtab.kubeapi.writes import WriteResult
+from trimtab.kubeapi.writes import Write, WriteResult
 
 current_run: ContextVar["Run | None"] = ContextVar("current_run", default=None)
 
@@ -31,7 +35,12 @@ class Run:
         self.applied: dict[Any, Any] = {}
         self.rewrites: list[WriteResult] = []  # writes to an object whose change caused this run
         self.generation = state.generation
+        self.sightings = Sightings()
+        self.unfinished_applies: dict[object, str] = {}  # in flight or failed, each with the child's name
         self.is_finalizing = False
+        self.is_deleting = self.collector_is_at_work = False
+        self.has_left = False  # it is outside the reconciler's selector
+        self.clusters: list[BoundWatches] = []  # the other clusters that it has used
         self.again_within: float | None = None  # for an obstacle whose end nothing would report
         self._state: ObjectState | None = state
         state.causes = ()
@@ -57,6 +66,14 @@ class Run:
     def end(self) -> None:
         self._state = None
 
+    def look_again_within(self, seconds: float) -> None:
+        self.again_within = min(seconds, self.again_within or seconds)
+
+    def forget_applied(self, target: Target) -> None:
+        self.applied.pop(target, None)
+        if earlier := self.state.applied:
+            earlier.pop(target, None)
+
     def hold_key_until(self, future: Future[Any]) -> None:
         self.job.hold_key_until(future)
 
@@ -78,9 +95,18 @@ class Run:
 
     def note_write(self, result: WriteResult) -> None:
         write, kind = result.write, result.write.resource.kind
-        if len(self.record.writes) < MAX_ENTRIES:
-            self.record.writes.append(Wrote(write.verb, kind, result.key, write.subresource, write.dry_run))
-        else:
-            self.record.omitted += 1
+        self._note(Wrote(write.verb, kind, result.key, write.subresource, write.dry_run))
         if not write.dry_run and any(cause[1:] == (kind, *result.key) for cause in self.record.causes):
             self.rewrites.append(result)
+
+    def note_refusal(self, write: Write, error: ApiError) -> None:
+        refusal = redact_text(error.message)[:MAX_MESSAGE]
+        self._note(Wrote(write.verb, write.resource.kind, write.key, write.subresource, write.dry_run, refusal))
+
+    def _note(self, wrote: Wrote) -> None:
+        if len(self.record.writes) < MAX_ENTRIES:
+            self.record.writes.append(wrote)
+            return
+        self.record.omitted += 1
+        if wrote.refusal:  # it is likely to be what ends the run
+            self.record.writes[-1] = wrote

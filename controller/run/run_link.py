@@ -4,12 +4,15 @@ import asyncio
 
 from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
 from trimtab.controller.run.run import Run
+from trimtab.controller.run.sightings import Target
 from trimtab.controller.scheduling.pacing import Pacer, unpaced
 from trimtab.informers.informer import Informer
 from trimtab.informers.tracking import Change, Topic
+from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.chain import Link, Request, Response, Send
+from trimtab.kubeapi.errors import ApiError
 from trimtab.kubeapi.resources import Key, Kind, Object
-from trimtab.kubeapi.stored import Projection, version_order
+from trimtab.kubeapi.stored import Projection, Stored, version_order
 from trimtab.kubeapi.writes import Write, WriteResult
 
 
@@ -24,11 +27,18 @@ class RunLink(Link):
         if request.mutates:
             self._run.hold_key_until(answered)  # the next run must see it, even if this one has left it behind
         in_request = unpaced.set(True)
+        cached = [informer.store.get(*request.write.key) for _, informer in watching] if request.write else []
         try:
             response = await onward(request)
             if response.result and not self._run.has_ended:
                 self._after(response.result, watching)
+            elif request.reads:
+                self._run.sightings.fetched.add(self._target(*request.reads))
             return response
+        except ApiError as error:
+            if request.write and not self._run.has_ended:
+                self._refused(request.write, error, watching, cached)
+            raise
         finally:
             answered.set_result(None)
             unpaced.reset(in_request)
@@ -54,12 +64,30 @@ class RunLink(Link):
     def _after(self, result: WriteResult, watching: list[tuple[BoundWatch, Informer]]) -> None:
         write = result.write
         self._run.note_write(result)
+        if write.verb in ("create", "apply") and not write.subresource:
+            self._run.sightings.by_name[self._target(write.resource, result.key)] = True
         if write.echo_of and result.returned_object:
             self._run.state.record_echo(write.uid, write.echo_of, result.stored().version)
         for bound, informer in watching:
             depend_on(self._run, self._watches, result.key, write.model, bound, informer)
             if result.returned_object and not (write.dry_run or result.gone):
                 self._catch_up(result, bound, informer)
+
+    def _refused(
+        self, write: Write, error: ApiError, watching: list[tuple[BoundWatch, Informer]], cached: list[Stored | None]
+    ) -> None:
+        """The cure is often a change to the target, such as the deletion of a child that cannot be changed."""
+        error.refused = f"{write.verb} {write.resource.kind} {write.key} {write.subresource}".rstrip()
+        self._run.note_refusal(write, error)
+        for (bound, informer), before in zip(watching, cached, strict=True):
+            depend_on(self._run, self._watches, write.key, write.model, bound, informer)
+            if (now := informer.store.get(*write.key)) is not before:
+                self._run.state.notice(
+                    informer.spec.kind, Change(*write.key, before, now), bound.wake_model(write.model)
+                )
+
+    def _target(self, resource: ApiResource, key: Key) -> Target:
+        return (id(self._watches), *resource.group_kind), key
 
     def _catch_up(self, result: WriteResult, bound: BoundWatch, informer: Informer) -> None:
         stored, current = result.stored(informer.spec.projection), informer.store.get(*result.key)
@@ -75,7 +103,7 @@ class RunLink(Link):
 
 
 def depend_on(
-    run: Run, watches: BoundWatches, key: Key, model: type[Object], bound: BoundWatch, informer: Informer
+    run: Run, watches: BoundWatches, key: Key, model: type[Object] | None, bound: BoundWatch, informer: Informer
 ) -> None:
     run.state.subscribe(informer.subscribers, Topic("name", *key), bound.wake_model(model))
     if watches.start:

@@ -4,14 +4,17 @@ import time
 from typing import Any
 
 from trimtab.controller.access.reconciler_access import ReconcilerAccess
+from trimtab.controller.children.repeats import still_cached
 from trimtab.controller.cluster import Surroundings
+from trimtab.controller.manifests.readiness import status_fields
+from trimtab.controller.observe.authors_code import authors_line
 from trimtab.controller.observe.history import MAX_MESSAGE
 from trimtab.controller.observe.reporting import count_run, log_run, set_standing
 from trimtab.controller.outcomes import Result, reason_of
 from trimtab.controller.reconciler import Reconciler
-from trimtab.controller.run.applying import still_cached
 from trimtab.controller.run.dispatch import Dispatch
 from trimtab.controller.run.object_state import ObjectState
+from trimtab.controller.run.ready import Readiness
 from trimtab.controller.run.run import Run, current_run
 from trimtab.controller.run.write_loops import slow_write_loops
 from trimtab.controller.scheduling.outages import Outages
@@ -41,19 +44,22 @@ class Runner:
         self.metrics = ControllerMetrics(shared.metrics, declared.name)
         self._reconciler, self._declared, self._surroundings = reconciler, declared, surroundings
         self._queue, self._shared = queue, shared
+        module = type(reconciler).__module__
+        self._package = module.rpartition(".")[0] or module
+        self._readiness = _readiness_of(declared)
         self._log = Log(controller=declared.name)
 
-    async def run(self, state: ObjectState, stored: Stored, job: Job) -> None:
+    async def run(self, state: ObjectState, stored: Stored, job: Job, *, has_left: bool = False) -> None:
         if not state.causes:
             state.note(_RETRY if state.retry.failures or state.retry.conflicts else _REQUEUE)
         run = Run(self._declared.name, self._declared.kind.name, state, stored, job)
-        job.record = run.record
+        job.record, run.has_left = run.record, has_left
         current_run.set(run)
         began = time.perf_counter()
         state.begin_run()
         result: Result
         try:
-            result = await Dispatch(self._reconciler, self._declared.model, run, self._surroundings)()
+            result = await Dispatch(self._reconciler, self._readiness, run, self._surroundings)()
         except Exception as error:  # such as from a model's own checks
             result = error
         finally:
@@ -85,6 +91,8 @@ class Runner:
         set_standing(self.metrics, state, retry, reason)
         run.record.outcome, run.record.reason = retry.outcome or "success", reason
         run.record.message = message[:MAX_MESSAGE]
+        if retry.outcome == "error" and isinstance(result, Exception):
+            run.record.line = authors_line(result, self._package)
         return delay
 
     def _is_still_fresh(self, state: ObjectState, retry: RetryState) -> bool:
@@ -96,6 +104,8 @@ class Runner:
         # A run that ended early has not said which children it no longer wants.
         earlier = still_cached(state.applied) if state.applied and isinstance(result, Exception) else {}
         state.applied = earlier | run.applied or None
+        if not isinstance(result, Exception):
+            state.unanswered = None
         answered_generation, state.generation = state.generation, run.generation
         if run.rewrites or state.loops:
             slow_write_loops(state, run, answered_generation, self._shared.clock.time(), self.metrics)
@@ -106,3 +116,14 @@ class Runner:
         log_run(self._log, run, result, delay)
         for observer in self._shared.observers:
             observer(run.record, result if isinstance(result, Exception) else None)
+
+
+def _readiness_of(declared: ReconcilerAccess) -> Readiness | None:
+    if declared.ready_condition is None:
+        return None
+    fields = status_fields(declared.model)
+    required = frozenset(name for name, is_required in fields.items() if is_required) - {
+        "conditions",
+        "observedGeneration",
+    }
+    return Readiness(str(declared.ready_condition), declared.field_managers, "observedGeneration" in fields, required)

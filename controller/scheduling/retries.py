@@ -2,7 +2,17 @@
 
 from typing import NamedTuple
 
-from trimtab.controller.outcomes import Blocked, CacheMiss, CacheUnavailable, Ignored, Outcome, Requeue, Result, seconds
+from trimtab.controller.outcomes import (
+    Blocked,
+    CacheMiss,
+    CacheUnavailable,
+    Ignored,
+    Outcome,
+    Requeue,
+    Result,
+    Waiting,
+    seconds,
+)
 from trimtab.controller.scheduling.limiters import Backoff
 from trimtab.kubeapi.errors import AlreadyExists, Conflict
 from trimtab.kubeapi.refusals import Meaning, meaning_of
@@ -42,6 +52,8 @@ def next_retry(
             return RetryState("requeue"), seconds(result.after)
         case Requeue():
             return RetryState("requeue", requeues=state.requeues + 1), _EAGER.delay(state.requeues + 1)
+        case Waiting():
+            return RetryState("waiting"), result.retry_after
         case CacheUnavailable():
             return state._replace(outcome="waiting", in_outage=False), None
         case Blocked() if result.retry_after is not None and seconds(result.retry_after):

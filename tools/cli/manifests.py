@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from trimtab.controller.access.reconciler_access import ReconcilerAccess
+from trimtab.controller.access.reconciler_access import ReconcilerAccess, ready_conditions_of
+from trimtab.controller.election.default_lease import DEFAULT_ID
 from trimtab.controller.election.elector import LeaderElection
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS, crds_for
 from trimtab.controller.manifests.files import dump_manifests
@@ -60,7 +61,7 @@ def crds(
         )
     declared = [ReconcilerAccess(reconciler) for reconciler in reconcilers]
     models = [model for entry in declared for model in (*entry.local.models, *entry.remote.models)]
-    printed = crds_for(models, stand_ins=stand_ins)
+    printed = crds_for(models, stand_ins=stand_ins, ready_conditions=ready_conditions_of(declared))
     require_compatible(printed, compatible_with)
     click.echo(dump_manifests(printed), nl=False)
 
@@ -86,7 +87,7 @@ def crds(
     "lease_names",
     metavar="NAME",
     multiple=True,
-    help="The Lease's name; one for each shard.",
+    help="The Lease's name; one for each shard.  [default: trimtab]",
 )
 @option("--leader-election-namespace", "lease_namespace", help="The Lease's namespace.  [default: the account's]")
 @option("--selector", "-l", expose_value=False, help="As for `trimtab run`. RBAC cannot follow it.")
@@ -120,9 +121,8 @@ def rbac(
         home = lease_namespace or (account and account.namespace)
         if not home:
             raise ConfigError("the Lease needs a namespace: pass --leader-election-namespace or --service-account")
-        if not (leases := split_commas(lease_names)):
-            raise ConfigError("the Lease needs a name: pass the --leader-election-id that `trimtab run` gets")
-        checked = [LeaderElection(id=lease, namespace=home).id for lease in leases]
+        leases = split_commas(lease_names) or [DEFAULT_ID]
+        checked = [LeaderElection(id=lease, namespace=home).id or DEFAULT_ID for lease in leases]
         rules.setdefault(home, []).extend(lease_rules(checked))
     if warning := guessed_plurals(
         model for entry in map(ReconcilerAccess, reconcilers) for model in entry.local.models

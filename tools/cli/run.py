@@ -25,7 +25,6 @@ from trimtab.controller.observe.addresses import (
 from trimtab.controller.observe.logs import LogFormat, configure_logging
 from trimtab.controller.scheduling.cancellation import CLEAN_UP_TIME
 from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT
-from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.log import Log
 from trimtab.tools.cli.options import Duration, load, option, reconciler_options, require_choice, split_commas
 
@@ -46,7 +45,7 @@ _LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=Fal
 @option("--health-probe-bind-address", default=DEFAULT_HEALTH_PROBE_ADDRESS, help="For /healthz and /readyz; 0 is off.")
 @option("--why-bind-address", default=DEFAULT_WHY_ADDRESS, help="For `trimtab why`; 0 is off.")
 @option("--leader-elect", is_flag=True, help="Reconcile only while holding a Lease.")
-@option("--leader-election-id", help="The Lease's name, which --leader-elect needs. Never change it.")
+@option("--leader-election-id", help="The Lease's name. Never change it.  [default: trimtab]")
 @option("--leader-election-namespace", help="The Lease's namespace.  [default: the Pod's, or the context's]")
 @option("--leader-election-lease-duration", type=Duration(), default="15s", help="How long standbys wait.")
 @option("--leader-election-renew-deadline", type=Duration(), default="10s", help="When a leader gives up.")
@@ -103,13 +102,7 @@ def _leader_election(options: dict[str, Any], is_on: bool) -> LeaderElection | N
     chosen: dict[str, Any] = {
         key.removeprefix(prefix): options.pop(key) for key in list(options) if key.startswith(prefix)
     }
-    name = chosen.pop("id")
-    election = LeaderElection(id=name or "unnamed", **chosen)  # checked even when it is off
-    if is_on and not name:
-        raise ConfigError(
-            "--leader-elect needs --leader-election-id, the Lease's name, such as my-operator: "
-            "give each shard its own, and keep it from one release to the next"
-        )
+    election = LeaderElection(**chosen)  # checked even when it is off
     return election if is_on else None
 
 

@@ -166,7 +166,7 @@ async def test_an_obstacle_that_no_watch_sees_is_looked_at_again(kube, monkeypat
     async def reconcile(obj, ctx):
         await ctx.apply(config_map("child", {"ours": "yes"}))
 
-    monkeypatch.setattr("trimtab.controller.run.applying.UNWATCHED_RETRY", 0.1)
+    monkeypatch.setattr("trimtab.controller.children.claims.UNWATCHED_RETRY", 0.1)
     theirs = await kube.client.create(config_map("child"))
     await kube.start(reconciler(reconcile, writes=(Watch(ConfigMap, selector="ours"),)))
     await kube.client.create(widget("w"))

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.reconcilers.app_chart.builders import AO, CO, MANAGED, NOW, app, catalog, chart, config_map, ref
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.settings.loading import configure
 from trimtab.kubeapi import ConfigError, from_dict, to_dict
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
@@ -33,7 +33,7 @@ def configured(*assignments):
 
 def test_the_permissions_are_these_and_no_more():
     granted = {}
-    for permission, plural in Declared(configured("chartNamespace=charts")).local.permissions.items():
+    for permission, plural in ReconcilerAccess(configured("chartNamespace=charts")).local.permissions.items():
         resource = "/".join(filter(None, (plural, permission.subresource)))
         granted.setdefault((resource, permission.namespace), set()).add(permission.verb)
     read, write = {"get", "list", "watch"}, {"create", "patch", "delete"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.kubeapi import from_dict
 from trimtab.kubeapi.builtin.core_v1 import Event
 from trimtab.reconcilers import component_class
@@ -69,7 +69,7 @@ async def events_on(kube, definition):
 
 
 def test_its_permissions():
-    granted = {(p.kind, p.subresource, p.verb) for p in Declared(ComponentClassReconciler()).local.permissions}
+    granted = {(p.kind, p.subresource, p.verb) for p in ReconcilerAccess(ComponentClassReconciler()).local.permissions}
     assert granted == {
         *(("ComponentClassDefinition", "", verb) for verb in ("get", "list", "watch", "patch")),
         ("ComponentClassDefinition", "status", "patch"),

@@ -11,7 +11,7 @@ from tests.reconcilers.required_capability.objects import (
     parameters,
     requirement,
 )
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.reconcilers import required_capability
 from trimtab.reconcilers.required_capability import RequiredCapabilityReconciler
 
@@ -64,7 +64,7 @@ def writes(proxy):
 
 
 def test_the_permissions():
-    permissions = Declared(RequiredCapabilityReconciler()).local.permissions
+    permissions = ReconcilerAccess(RequiredCapabilityReconciler()).local.permissions
     assert {(p.kind, p.subresource, p.verb) for p in permissions} == {
         *((kind, "", verb) for kind in ("Component", "Capability") for verb in ("get", "list", "watch", "patch")),
         ("Component", "status", "patch"),

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.run.run import current_run
 from trimtab.informers.store import Store
 from trimtab.kubeapi import Unstructured, resource
@@ -87,7 +87,7 @@ async def outcome(kube, name, namespace=None):
 
 
 def test_its_permissions():
-    granted = Declared(VolumeClassReconciler()).local.permissions
+    granted = ReconcilerAccess(VolumeClassReconciler()).local.permissions
     read = ["AppInstance", "ProjectVolumeClassInstance", "ClusterVolumeClassInstance", "PersistentVolume", "ConfigMap"]
     assert {(p.kind, p.subresource, p.verb) for p in granted} == {
         ("AppInstance", "status", "patch"),

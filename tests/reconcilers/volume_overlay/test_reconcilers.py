@@ -19,7 +19,7 @@ from tests.reconcilers.volume_overlay.objects import (
     template,
     workload,
 )
-from trimtab.controller.access.reconciler_access import Declared
+from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.kubeapi import Invalid
 from trimtab.reconcilers import volume_overlay
 from trimtab.reconcilers.volume_overlay import DeploymentReconciler, VolumeOverlay
@@ -75,7 +75,9 @@ class Counting(DeploymentReconciler):
 
 
 def test_the_permissions():
-    granted = {(p.kind, p.subresource, p.verb) for made in RECONCILERS for p in Declared(made()).local.permissions}
+    granted = {
+        (p.kind, p.subresource, p.verb) for made in RECONCILERS for p in ReconcilerAccess(made()).local.permissions
+    }
     assert granted == {
         *((kind, "", verb) for kind in (*RAW, "VolumeOverlay") for verb in ("get", "list", "watch")),
         *((kind, "", "patch") for kind in RAW),
