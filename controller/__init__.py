@@ -12,13 +12,18 @@ if TYPE_CHECKING:
     from trimtab.controller.outcomes import Blocked, CacheUnavailable, Requeue
     from trimtab.controller.reconciler import Reconciler
     from trimtab.controller.scheduling.limiters import Backoff
+    from trimtab.controller.webhooks.admission import Admission, Denied
+    from trimtab.controller.webhooks.authoring import Conversion, Webhook
 
 __all__ = [
+    "Admission",
     "Backoff",
     "Blocked",
     "CacheUnavailable",
     "Cluster",
     "Context",
+    "Conversion",
+    "Denied",
     "Grant",
     "LeaderElection",
     "LeadershipLost",
@@ -26,6 +31,7 @@ __all__ = [
     "Reconciler",
     "Requeue",
     "Watch",
+    "Webhook",
 ]
 
 if not TYPE_CHECKING:  # the command and the pytest plug-in must load without the runtime
@@ -43,5 +49,7 @@ if not TYPE_CHECKING:  # the command and the pytest plug-in must load without th
             "manager": ("Manager",),
             "outcomes": ("Blocked", "CacheUnavailable", "Requeue"),
             "reconciler": ("Reconciler",),
+            "webhooks.admission": ("Admission", "Denied"),
+            "webhooks.authoring": ("Conversion", "Webhook"),
         },
     )

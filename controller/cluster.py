@@ -4,10 +4,9 @@ import builtins
 import functools
 from collections.abc import Coroutine
 from enum import Enum
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
-from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.controller.access.remote import Remote, RemoteClusters
 from trimtab.controller.children.applying import Applier
 from trimtab.controller.children.claims import Claim
@@ -23,11 +22,12 @@ from trimtab.controller.run.run import Run
 from trimtab.controller.run.run_link import RunLink
 from trimtab.controller.shared import Shared
 from trimtab.informers.tracking import STATE
-from trimtab.kubeapi.client import ALL_NAMESPACES, Client, ManifestT, Propagation
+from trimtab.kubeapi.client import ALL_NAMESPACES, Client, ManifestT, Propagation, WritableT
 from trimtab.kubeapi.codec import Json, document_of, to_manifest
 from trimtab.kubeapi.connection import Connection, model_of
 from trimtab.kubeapi.deleting import delete
 from trimtab.kubeapi.errors import ConfigError
+from trimtab.kubeapi.official_models import Writable, like, own
 from trimtab.kubeapi.resources import Key, Kind, Object, ObjectT, Resource, key_of, kind_of
 from trimtab.kubeapi.selectors import EVERYTHING, SelectorLike, selector_to_list
 from trimtab.kubeapi.updates import applied_content
@@ -42,7 +42,9 @@ class _Default(Enum):
 class Surroundings(NamedTuple):
     """What is the same for all the runs of one controller."""
 
-    declared: ReconcilerAccess
+    own_kind: Kind
+    field_managers: tuple[str, ...]  # the reconciler's name first
+    has_finalizer: bool
     primary: BoundWatch
     watches: BoundWatches
     remotes: RemoteClusters
@@ -61,7 +63,7 @@ class Cluster:
         self._surroundings = surroundings
         self._remote = remote
         self._watches = remote.watches if remote else surroundings.watches
-        self._own_kind = surroundings.declared.kind
+        self._own_kind = surroundings.own_kind
 
     @functools.cached_property
     def _connection(self) -> Connection:
@@ -74,8 +76,8 @@ class Cluster:
     @functools.cached_property
     def _family(self) -> Family:
         around, connection = self._surroundings, self._connection
-        home = around.shared.cache.connection.branch(lane=around.declared.name)
-        managers = around.declared.field_managers
+        home = around.shared.cache.connection.branch(lane=around.field_managers[0])
+        managers = around.field_managers
         return Family(self._run, self._subject(None), managers, self._watches, connection, around.primary, home)
 
     @functools.cached_property
@@ -124,9 +126,7 @@ class Cluster:
         run, watches = self._run, self._watches
         if not owned:
             return await reading.select(run, watches, model, scope, selector, index, None, skip_invalid)
-        is_child = functools.partial(
-            belongs_to, uid=run.stored.uid, managers=self._surroundings.declared.field_managers
-        )
+        is_child = functools.partial(belongs_to, uid=run.stored.uid, managers=self._surroundings.field_managers)
         return await reading.select(run, watches, model, scope, selector, index, is_child, skip_invalid)
 
     async def update(self, obj: ManifestT, *, dry_run: bool = False) -> ManifestT:
@@ -140,12 +140,12 @@ class Cluster:
 
     def apply(
         self,
-        obj: ManifestT,
+        obj: WritableT,
         *,
-        owner: Object | _Default | None = _Default.THIS_OBJECT,
+        owner: Writable | _Default | None = _Default.THIS_OBJECT,
         adopt: bool = False,
         track: bool = False,
-    ) -> Coroutine[Any, Any, ManifestT]:
+    ) -> Coroutine[Any, Any, WritableT]:
         """Make a child what a newly built model or dict says, by server-side apply, and return it. Await it.
 
         It raises Blocked if the object exists and is not this owner's.
@@ -162,11 +162,11 @@ class Cluster:
         return self._apply(obj, owner, adopt, track, ticket)
 
     async def _apply(
-        self, obj: ManifestT, owner: Object | _Default | None, adopt: bool, track: bool, ticket: object
-    ) -> ManifestT:
+        self, given: WritableT, owner: Writable | _Default | None, adopt: bool, track: bool, ticket: object
+    ) -> WritableT:
         unfinished = self._run.unfinished_applies
         try:
-            kind = await self._require(obj, "create", "patch")
+            kind = await self._require(obj := own(given), "create", "patch")
             body, claim = self._new_child(obj, applied_content(obj), kind, owner, adopt=adopt, track=track)
             if not body["metadata"].get("name"):
                 raise ValueError(f"a {kind.name} needs metadata.name to be applied; with generateName, use ctx.create")
@@ -176,21 +176,21 @@ class Cluster:
             del unfinished[ticket]
             raise
         unfinished.pop(unfinished.pop(ticket), None)
-        return cast(ManifestT, applied)
+        return like(given, applied)
 
-    async def create(self, obj: ManifestT, *, owner: Object | _Default | None = _Default.THIS_OBJECT) -> ManifestT:
+    async def create(self, obj: WritableT, *, owner: Writable | _Default | None = _Default.THIS_OBJECT) -> WritableT:
         """Make an object once, as with `generateName`. `prune` leaves it alone. `owner` is as for `apply`."""
-        kind = await self._require(obj, "create")
-        body, claim = self._new_child(obj, to_manifest(obj), kind, owner)
-        return cast(ManifestT, await create_child(self._family, kind, model_of(obj), body, claim))
+        kind = await self._require(manifest := own(obj), "create")
+        body, claim = self._new_child(manifest, to_manifest(manifest), kind, owner)
+        return like(obj, await create_child(self._family, kind, model_of(manifest), body, claim))
 
-    async def delete(self, obj: Manifest, *, propagation: Propagation = "Background") -> bool:
+    async def delete(self, obj: Writable, *, propagation: Propagation = "Background") -> bool:
         """Delete an object, and say whether it was there to delete. Its own children go too, in the background.
 
         One that was read is deleted only at that version: if it has changed, this raises Conflict and the run is
         repeated. One that is newly built stands for the reconciled object's child of that name, and for nobody else's.
         """
-        kind = await self._require(obj, "delete")
+        kind = await self._require(obj := own(obj), "delete")
         if not _uid_of(obj):
             key = key_of(obj)
             key = key._replace(namespace=self._namespace(kind, key.namespace))
@@ -215,14 +215,14 @@ class Cluster:
             )
         await prune(self._family, [self._watches.access.declared_kind(kind_of(kind)) for kind in kinds])
 
-    def require_ready(self, *objects: Manifest) -> None:
+    def require_ready(self, *objects: Writable) -> None:
         """Return if `health_of` finds them all Current. Otherwise the run ends here, and runs again when they change.
 
         One that has Failed blocks the reconciled object.
         """
         self._run.require_live()
         clusters = [self._surroundings.watches, *self._run.clusters]
-        require_ready(self._run, clusters, objects, self._surroundings.shared.clock.now())
+        require_ready(self._run, clusters, map(own, objects), self._surroundings.shared.clock.now())
 
     def _namespace(self, kind: Kind, namespace: str | None) -> str:
         if not kind.namespaced:
@@ -244,6 +244,7 @@ class Cluster:
             if not access.allows(kind, verb, namespace, subresource, name):
                 entry = f'Grant({kind.name}, ["{verb}"], subresource="{subresource}")' if subresource else kind.name
                 key = Key(namespace, key_of(obj).name)
+                access.require_within_limit(namespace, f"{verb} {kind.name} {key}")
                 raise ConfigError(
                     f"{access.owner} has not declared that it may {verb} {kind.name} {key}: "
                     f"add {entry} to its {'remote_kinds' if self._watches.is_remote else 'writes'}, "
@@ -261,7 +262,7 @@ class Cluster:
         obj: Manifest,
         body: Json,
         kind: Kind,
-        owner: Object | _Default | None,
+        owner: Writable | _Default | None,
         *,
         adopt: bool = False,
         track: bool = False,
@@ -279,37 +280,37 @@ class Cluster:
             return body, Claim(parent, "tracked", adopt, is_deleting)
         if owner is None:
             return body, Claim(parent, "shared", adopt, is_deleting)
-        subject = parent if isinstance(owner, _Default) else self._subject(owner)
+        subject = parent if isinstance(owner, _Default) else self._subject(own(owner))
         if subject.namespace not in ("", namespace) or (self._watches.is_remote and subject.uid == parent.uid):
             raise ValueError(
                 f"{subject.kind} {Key(subject.namespace, subject.name)} cannot own {kind.name} {key_of(body)} "
                 "in another namespace, scope or cluster: apply it with track=True, or pass owner=None to let it stay"
             )
         if subject.uid != parent.uid and not isinstance(owner, _Default):
-            is_deleting = "deletionTimestamp" in to_manifest(owner)["metadata"]
+            is_deleting = "deletionTimestamp" in to_manifest(own(owner))["metadata"]
         may_block = self._watches.is_remote or self._watches.access.allows_blocking(*subject[:4])
         body["metadata"] = with_reference(metadata, subject, blocking=may_block)
         return body, Claim(subject, "reference", adopt, is_deleting)
 
-    def _require_trackable(self, kind: Kind, body: Json, owner: Object | _Default | None) -> None:
-        declared, key, state = self._surroundings.declared, key_of(body), self._run.state
+    def _require_trackable(self, kind: Kind, body: Json, owner: Writable | _Default | None) -> None:
+        name, key, state = self._watches.access.owner, key_of(body), self._run.state
         if not isinstance(owner, _Default):
             raise ValueError(f"{kind.name} {key} is tracked for the reconciled object: leave out owner")
-        if not declared.finalizer:
+        if not self._surroundings.has_finalizer:
             raise ConfigError(
-                f"{declared.name} applies {kind.name} {key} with track=True, which needs a finalizer to delete it by: "
+                f"{name} applies {kind.name} {key} with track=True, which needs a finalizer to delete it by: "
                 'add finalizer = "example.com/name"'
             )
         is_watched = self._family.would_cache(kind, key.namespace, body["metadata"].get("labels") or {})
         if not (is_watched and self._watches.access.allows(kind, "delete", key.namespace)):
             raise ConfigError(
-                f"{declared.name} applies {kind.name} {key} with track=True, so it must watch it and may delete it: "
+                f"{name} applies {kind.name} {key} with track=True, so it must watch it and may delete it: "
                 "declare the kind with no Grant or narrower verbs, and give the child the labels that its Watch selects"
             )
         if (place := self._watches.place_of(kind)) not in state.tracked:
             state.tracked += (place,)
 
-    def _subject(self, obj: Object | None) -> Subject:
+    def _subject(self, obj: Manifest | None) -> Subject:
         if obj is None:
             stored, kind = self._run.stored, self._own_kind
             informer = self._surroundings.primary.informer_for(stored.namespace)
@@ -327,9 +328,9 @@ def _uid_of(obj: Manifest) -> str:
     return obj.metadata.uid if isinstance(obj, Resource) else (obj.get("metadata") or {}).get("uid", "")
 
 
-def _described(obj: Manifest) -> str:
+def _described(obj: Writable) -> str:
     try:
-        return f"{kind_of(obj).name} {key_of(obj)}"
+        return f"{kind_of(manifest := own(obj)).name} {key_of(manifest)}"
     except (TypeError, ValueError):  # which the apply itself will report
         return "an object"
 

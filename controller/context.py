@@ -53,6 +53,7 @@ class Context(Cluster):
         if events := self._surroundings.events:
             subject, access = self._subject(on), self._watches.access
             if not access.allows_event(subject.namespace):
+                access.require_within_limit(subject.namespace, "send an Event")
                 raise ConfigError(
                     f"{access.owner} has not declared that it may send an Event in {subject.namespace or 'default'}: "
                     'add Grant(Event, ["create", "patch"], namespace=…) to its writes'

@@ -17,7 +17,7 @@ from trimtab.controller.outcomes import seconds
 from trimtab.controller.parts import Part
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.run.guard import guarded
-from trimtab.controller.run.object_state import ObjectState
+from trimtab.controller.run.object_state import MAX_CAUSES, ObjectState
 from trimtab.controller.run.runner import Runner
 from trimtab.controller.scheduling.retries import RetryState
 from trimtab.controller.scheduling.workers import Job, Workers
@@ -55,7 +55,16 @@ class Controller(Part):
         self.is_filled = False
         self.is_working = False
         events = shared.events if reconciler.emits_events else None
-        surroundings = Surroundings(declared, self.primary, self.watches, self.remotes, events, shared)
+        surroundings = Surroundings(
+            declared.kind,
+            declared.field_managers,
+            bool(declared.finalizer),
+            self.primary,
+            self.watches,
+            self.remotes,
+            events,
+            shared,
+        )
         self._leavers = declared.leavers and Leavers(declared, BoundWatch.bind(declared.leavers, shared.cache))
         self._secondary = [*self.watches.all, *([self._leavers.bound] if self._leavers else [])]
         self._runner = Runner(reconciler, declared, surroundings, self.queue, shared)
@@ -88,10 +97,12 @@ class Controller(Part):
     def problems(self) -> Iterable[str]:
         if self.waiting_for:
             return
+        awaits, gates = self._shared.readiness_awaits, (*self._prerequisites(), *self.primary.informers.values())
         for bound in (self.primary, *self._secondary):
-            for informer in bound.informers.values():
+            for informer in filter(awaits, bound.informers.values()):
                 if not informer.started:
-                    yield f"{self.name} is starting"
+                    if all(map(awaits, gates)):  # or else it starts only after a list that needs conversion
+                        yield f"{self.name} is starting"
                 elif not bound.may_read(informer):
                     yield informer.problem
 
@@ -178,9 +189,11 @@ class Controller(Part):
             state.notice(self.declared.kind.name, change, None)
         _note_propagation(state, header)
 
-    def _enqueue_state(self, state: ObjectState) -> None:
+    def _enqueue_state(self, state: ObjectState, cause: Cause) -> None:
         if self.states.get(state.key) is not state:
             return  # it has gone during its last run
+        if (tracer := self._shared.tracer) and (link := tracer.write_behind(cause)) and link not in state.links:
+            state.links = (*state.links[1 - MAX_CAUSES :], link)
         if self._shared.leading.is_set():
             self.queue.add(state.key)
         else:

@@ -17,11 +17,13 @@ from trimtab.controller.election.default_lease import Work
 from trimtab.controller.election.elector import Elector, LeaderElection
 from trimtab.controller.election.leadership import Leadership
 from trimtab.controller.first_contact import FirstContact
+from trimtab.controller.observe import addresses
 from trimtab.controller.observe.endpoints import Endpoint, Endpoints
 from trimtab.controller.observe.events import EventRecorder
 from trimtab.controller.observe.explain import why_page
 from trimtab.controller.observe.history import History
 from trimtab.controller.observe.request_metrics import RequestMetrics
+from trimtab.controller.observe.tracing import tracer_if_wanted
 from trimtab.controller.observe.watchdog import Watchdog
 from trimtab.controller.parts import Part, Supervisor
 from trimtab.controller.reconciler import Reconciler
@@ -29,6 +31,8 @@ from trimtab.controller.run.dry_run import DryRun
 from trimtab.controller.run.offspring import pacer_of_loop
 from trimtab.controller.scheduling.clock import Clock
 from trimtab.controller.shared import Shared
+from trimtab.controller.webhooks.hooks import Hook, split_hooks
+from trimtab.controller.webhooks.options import WebhookOptions
 from trimtab.informers.cache import Cache
 from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT
 from trimtab.kubeapi.chain import Link
@@ -41,9 +45,10 @@ from trimtab.metrics.server import Page
 
 
 class Manager:
-    """Runs reconcilers, given as classes or instances, over one shared cache. It runs once.
+    """Runs reconcilers, webhooks and conversions, given as classes or instances, over one shared cache. It runs once.
 
-    It serves nothing unless it is given addresses, handles no signals, and leaves structlog as the application set it.
+    It serves nothing unless it is given addresses or webhooks, handles no signals, and leaves structlog as the
+    application set it.
 
     Args:
         kubeconfig: By default `KUBECONFIG`, else the Pod's service account, else `~/.kube/config`.
@@ -57,11 +62,17 @@ class Manager:
         why_bind_address: For `trimtab why`.
         watch_timeout: The seconds that a watch lasts. It bounds how soon a dead connection is noticed.
         shutdown_timeout: The seconds that running reconciles get after `stop`, by default 25.
+        webhook_bind_address: Where webhooks and conversions are served, if there are any. By default `:9443`.
+        webhook_name: Of their Service, and of the Secret with their certificate. By default `trimtab-webhooks`.
+        webhook_namespace: Of those two. By default the Pod's, or the context's.
+        webhook_cert_dir: Serve the `tls.crt` and `tls.key` there. By default the replicas make their own.
+        webhook_cert_lifetime: The seconds for which those are valid, by default a year.
+        webhook_shutdown_delay: The seconds for which webhooks are still served after `stop`, by default 5.
     """
 
     def __init__(
         self,
-        reconcilers: Iterable[Reconciler[Any] | type[Reconciler[Any]]],
+        reconcilers: Iterable[Reconciler[Any] | type[Reconciler[Any]] | Hook],
         *,
         kubeconfig: str | Path | None = None,
         context: str | None = None,
@@ -74,10 +85,24 @@ class Manager:
         why_bind_address: str = "0",
         watch_timeout: int = DEFAULT_WATCH_TIMEOUT,
         shutdown_timeout: float = 25,
+        webhook_bind_address: str = addresses.DEFAULT_WEBHOOK_ADDRESS,
+        webhook_name: str = addresses.DEFAULT_WEBHOOK_NAME,
+        webhook_namespace: str | None = None,
+        webhook_cert_dir: str | Path | None = None,
+        webhook_cert_lifetime: float = addresses.DEFAULT_WEBHOOK_CERT_LIFETIME,
+        webhook_shutdown_delay: float = addresses.DEFAULT_WEBHOOK_SHUTDOWN_DELAY,
     ) -> None:
         if watch_timeout < 1:
             raise ConfigError("--watch-timeout must be at least 1 s")
-        instances = [entry() if isinstance(entry, type) else entry for entry in reconcilers]
+        instances, self._hooks = split_hooks(reconcilers)
+        self._webhook_options = WebhookOptions(
+            bind_address=webhook_bind_address,
+            name=webhook_name,
+            namespace=webhook_namespace,
+            cert_dir=webhook_cert_dir,
+            cert_lifetime=webhook_cert_lifetime,
+            shutdown_delay=webhook_shutdown_delay,
+        )
         namespaces = [namespaces] if isinstance(namespaces, str) else namespaces
         self._declared = _declare(instances, namespaces, selector)
         self._work = Work(
@@ -152,8 +177,13 @@ class Manager:
         events = None if self._dry_run else EventRecorder(self._connection, metrics.dropped_events)
         # Other clusters' addresses come from Secrets, and there is no end to their number.
         remote_links = [*self._guards, RequestMetrics(metrics.requests, lambda: "(another cluster)")]
+        if tracer := tracer_if_wanted():
+            self._connection.add(tracer)  # outermost, so that the cache takes a write within that write's span
+            remote_links.insert(0, tracer)
         pacer, history = pacer_of_loop(), self._history
-        shared = Shared(self._cache, metrics, events, tasks, self._clock, pacer, history, remote_links, self._dry_run)
+        shared = Shared(
+            self._cache, metrics, events, tasks, self._clock, pacer, history, remote_links, self._dry_run, tracer
+        )
         if not self._election:
             shared.leading.set()
         return shared
@@ -173,9 +203,16 @@ class Manager:
             await asyncio.gather(*(controller.workers.idle() for controller in controllers))  # their threads
             return True
 
+        if shared.tracer:
+            yield shared.tracer
         yield Endpoints(self._endpoints)
         yield FirstContact(self._connection)
         yield Watchdog(shared.pacer, self._metrics.loop_blocked)
+        if self._hooks:
+            from trimtab.controller.webhooks.serving import webhook_parts  # only an operator that has any pays for it
+
+            reconcilers = [controller.reconciler for controller in controllers]
+            yield from webhook_parts(self._hooks, self._webhook_options, shared, self._work.namespaces, reconcilers)
         if self._election:
             yield Elector(self._election, self._leadership, shared, self._work, work_is_over)
         if shared.events:
@@ -249,3 +286,9 @@ def internals_of(manager: Manager) -> tuple[Shared, list[Controller]]:
     if manager._shared is None:
         raise RuntimeError("the manager is not running")
     return manager._shared, manager._controllers
+
+
+def prepare_for_test(manager: Manager, clock: Clock, *links: Link) -> None:
+    """Before it runs."""
+    manager._clock = clock
+    manager._connection.add(*links)

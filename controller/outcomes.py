@@ -1,14 +1,17 @@
 """How a run can end. Its `Result` is what the author's code gave, and its `Outcome` is the name for that."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 from trimtab.kubeapi.errors import ApiError, NotFound
 from trimtab.kubeapi.redaction import redact_text
 from trimtab.kubeapi.refusals import is_from_server
+
+ErrorT = TypeVar("ErrorT", bound=BaseException)
 
 _CENTURY = 100 * 365 * 86400
 _MAX_MESSAGE = 4096
@@ -78,6 +81,14 @@ class Ignored(Enum):
 
 Result = Requeue | Exception | Ignored | None
 Outcome = Literal["success", "requeue", "ignored", "blocked", "waiting", "conflict", "error"]
+
+
+def leaves_of(error: ErrorT) -> Iterator[ErrorT]:
+    if isinstance(error, BaseExceptionGroup):
+        for inner in error.exceptions:
+            yield from leaves_of(cast(ErrorT, inner))
+    else:
+        yield error
 
 
 def is_deliberate(error: BaseException) -> bool:

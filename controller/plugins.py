@@ -1,4 +1,4 @@
-"""Finds reconcilers: by entry point, by file or by module. Only what is asked for is imported."""
+"""Finds reconcilers, webhooks and conversions: by entry point, file or module. Only what is asked for is imported."""
 
 import importlib
 import importlib.util
@@ -11,9 +11,10 @@ from importlib.machinery import SourceFileLoader
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.webhooks.hooks import HookClass, Hooks, is_complete_hook_class
 from trimtab.kubeapi.errors import ConfigError
 
 GROUP = "trimtab.reconcilers"
@@ -23,6 +24,7 @@ class Plugin(NamedTuple):
     name: str
     reconcilers: tuple[type[Reconciler[Any]], ...]
     folder: Path  # where its code is
+    hooks: tuple[HookClass, ...] = ()
 
     @property
     def examples(self) -> Path | None:
@@ -57,26 +59,27 @@ def reconcilers_of(plugins: Sequence[Plugin]) -> list[type[Reconciler[Any]]]:
     return list(dict.fromkeys(cls for plugin in plugins for cls in plugin.reconcilers))
 
 
+def hooks_of(plugins: Sequence[Plugin]) -> Hooks:
+    return Hooks(dict.fromkeys(cls for plugin in plugins for cls in plugin.hooks))
+
+
 def _plugin(name: str, found: object) -> Plugin:
-    if isinstance(found, ModuleType):
-        members = [value for value in vars(found).values() if _is_reconciler(value)]
-        # A class that is imported only to be derived from is not meant to run.
-        candidates = [
-            cls for cls in members if not any(other is not cls and issubclass(other, cls) for other in members)
-        ]
-    else:
-        candidates = [
-            value for value in (found if isinstance(found, list | tuple) else [found]) if _is_reconciler(value)
-        ]
-    if not candidates:
+    is_module = isinstance(found, ModuleType)
+    values = vars(found).values() if is_module else found if isinstance(found, list | tuple) else [found]
+    classes = list(dict.fromkeys(value for value in values if _is_reconciler(value) or is_complete_hook_class(value)))
+    if is_module:  # a class that is imported only to be derived from is not meant to run
+        classes = [cls for cls in classes if not any(other is not cls and issubclass(other, cls) for other in classes)]
+    if not classes:
         raise ConfigError(
-            f"{name} has no reconciler: define a subclass of Reconciler[YourKind] with a reconcile method"
+            f"{name} has no reconciler: define a subclass of Reconciler[YourKind] with a reconcile method, "
+            "or of Webhook[YourKind]"
         )
-    home = found if isinstance(found, ModuleType) else sys.modules[candidates[0].__module__]
-    return Plugin(name, tuple(dict.fromkeys(candidates)), Path(home.__file__ or ".").parent)
+    home = found if isinstance(found, ModuleType) else sys.modules[classes[0].__module__]
+    reconcilers, hooks = filter(_is_reconciler, classes), filter(is_complete_hook_class, classes)
+    return Plugin(name, tuple(reconcilers), Path(home.__file__ or ".").parent, tuple(hooks))
 
 
-def _is_reconciler(value: object) -> bool:
+def _is_reconciler(value: object) -> TypeGuard[type[Reconciler[Any]]]:
     return inspect.isclass(value) and issubclass(value, Reconciler) and not inspect.isabstract(value)
 
 

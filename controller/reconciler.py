@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import re
 import sys
 import typing
 from abc import ABC, abstractmethod
@@ -15,6 +14,7 @@ from trimtab.controller.context import Context
 from trimtab.controller.declarations import Declaration, Watch
 from trimtab.controller.outcomes import Blocked, Requeue
 from trimtab.controller.scheduling.limiters import Backoff
+from trimtab.controller.subclasses import default_name, parameters_of
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import ConfigError, DecodeError
 from trimtab.kubeapi.resources import Key, Object, ObjectT, Unstructured
@@ -66,8 +66,7 @@ class Reconciler(ABC, Generic[ObjectT]):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "name" not in vars(cls) and not any(vars(base).get("_is_named") for base in cls.__mro__):
-            words = cls.__name__.removesuffix("Reconciler") or cls.__name__
-            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_+", "-", words.strip("_")).lower()
+            cls.name = default_name(cls, "Reconciler")
         else:
             cls._is_named = True  # type: ignore[attr-defined]
 
@@ -135,18 +134,7 @@ def settings_model(cls: type[Reconciler[Any]]) -> type[Any] | None:
 
 def reconciled_model(cls: type[Reconciler[Any]]) -> type[Object]:
     """The class's type parameter, also through generic base classes."""
-    model = _parameter(cls)
+    model = next(iter(parameters_of(cls, Reconciler)), None)
     if not isinstance(model, type):
         raise ConfigError(f"{cls.__name__} does not say what it reconciles: derive it from Reconciler[YourKind]")
     return model
-
-
-def _parameter(cls: type) -> object:
-    for base in vars(cls).get("__orig_bases__", cls.__bases__):
-        origin, arguments = typing.get_origin(base) or base, typing.get_args(base)
-        if origin is Reconciler:
-            return arguments[0] if arguments else None
-        if isinstance(origin, type) and issubclass(origin, Reconciler):
-            inherited = _parameter(origin)
-            return dict(zip(getattr(origin, "__parameters__", ()), arguments, strict=False)).get(inherited, inherited)
-    return None

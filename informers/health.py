@@ -17,6 +17,7 @@ class Health:
     state: State = State.SYNCING
     problem: str = ""
     failures: int = 0  # in a row
+    is_forbidden: bool = False  # as of the last failure
     needs_check: bool = False  # the cache has to be compared with the server before anyone acts on it
     errors: int = 0
     lists: int = 0

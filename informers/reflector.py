@@ -348,7 +348,7 @@ class Reflector:
         stays_absent = health.state is State.ABSENT and self.collection is None and not isinstance(error, ConfigError)
         if isinstance(error, Forbidden | NoServedVersion) or not (health.state is State.SYNCED or stays_absent):
             health.state = State.FAILED
-        health.problem = problem
+        health.problem, health.is_forbidden = problem, isinstance(error, Forbidden)
         health.failures += 1
         health.errors += 1
         self._on_health()

@@ -12,6 +12,7 @@ from trimtab.kubeapi.errors import (
     ConfigError,
     Conflict,
     DecodeError,
+    ExecError,
     Forbidden,
     Invalid,
     KindNotServed,
@@ -22,6 +23,7 @@ from trimtab.kubeapi.health import Health, HealthState, health_of
 from trimtab.kubeapi.markers import AlwaysSent, Format, ListMap, ListType, MapType, Rule
 from trimtab.kubeapi.meta import LabelSelector, LabelSelectorRequirement, ObjectMeta, OwnerReference
 from trimtab.kubeapi.model import Model
+from trimtab.kubeapi.pod_exec import ExecResult
 from trimtab.kubeapi.quantity import Quantity, QuantityError
 from trimtab.kubeapi.redaction import redact_text
 from trimtab.kubeapi.resources import Column, Key, Resource, Scale, Unstructured, resource
@@ -42,6 +44,8 @@ __all__ = [
     "Conflict",
     "DecodeError",
     "EncodeError",
+    "ExecError",
+    "ExecResult",
     "Forbidden",
     "Format",
     "Health",

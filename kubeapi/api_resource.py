@@ -2,9 +2,11 @@
 
 import functools
 from dataclasses import dataclass
-from urllib.parse import quote
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from trimtab.kubeapi.errors import Invalid
+from trimtab.kubeapi.resources import API_VERSION, Key
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,30 @@ class ApiResource:
         if name is not None:
             path += f"/{_segment(name)}"
         return f"{path}/{_segment(subresource)}" if subresource else path
+
+
+PODS = ApiResource("v1", "Pod", "pods", namespaced=True, has_status=True)
+
+
+class NamedPath(NamedTuple):
+    api_version: str
+    plural: str
+    key: Key  # with no name for a collection
+    subresource: str
+
+
+def parse_path(path: str) -> NamedPath | None:
+    """None unless it leads to objects."""
+    parts = [unquote(part) for part in path.split("/")[1:]]
+    root = 2 if parts[:1] == ["api"] else 3
+    api_version, rest, namespace = "/".join(parts[1:root]), parts[root:], ""
+    if not path.startswith(("/api/", "/apis/")) or not rest or any(part in ("", ".", "..") for part in parts):
+        return None
+    if any("/" in part for part in parts[: root + 4]) or not API_VERSION.fullmatch(api_version):
+        return None
+    if rest[0] == "namespaces" and len(rest) > 2 and rest[2] not in ("status", "finalize"):
+        _, namespace, *rest = rest
+    return NamedPath(api_version, rest[0], Key(namespace, "".join(rest[1:2])), "/".join(rest[2:]))
 
 
 def root_path(api_version: str) -> str:

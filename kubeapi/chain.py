@@ -4,10 +4,11 @@ What cuts across requests is a link: the leadership check, dry run, metrics, war
 """
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
+import aiohttp
 from multidict import MultiMapping
 
 from trimtab.kubeapi.api_resource import ApiResource
@@ -39,6 +40,9 @@ class Request:
     headers: tuple[tuple[str, str], ...] = ()
     # For a stream. The response stays open until this is closed.
     keep_open: contextlib.AsyncExitStack | None = None
+    may_be_quiet: bool = False  # once that stream is open, `timeout` no longer holds
+    protocols: tuple[str, ...] = ()  # with these, it asks for a WebSocket
+    action: tuple[str, str, Key] | None = None  # the verb, kind and key of what mutates and is no write
 
 
 class Stream(Protocol):
@@ -50,6 +54,9 @@ class Response:
     body: bytes = b""
     result: WriteResult | None = None  # for a request with a `write`
     stream: Stream | None = None  # for one with `keep_open`
+    socket: aiohttp.ClientWebSocketResponse | None = None  # for one with `protocols`
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 Send = Callable[[Request], Awaitable[Response]]

@@ -1,25 +1,33 @@
 """`Client`: typed requests that go straight to the API server."""
 
 import builtins
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
 
 import msgspec
 
+from trimtab.kubeapi.api_resource import PODS
 from trimtab.kubeapi.chain import JSON, PATCH_TYPES
 from trimtab.kubeapi.codec import decode, refresh, to_manifest, to_wire
 from trimtab.kubeapi.collection import Collection
 from trimtab.kubeapi.connection import Connection, model_of
 from trimtab.kubeapi.creating import Attempt, create
 from trimtab.kubeapi.deleting import delete
-from trimtab.kubeapi.resources import Key, Object, ObjectT
+from trimtab.kubeapi.official_models import Writable, like, own
+from trimtab.kubeapi.pod_exec import ExecResult, run_command
+from trimtab.kubeapi.pod_logs import PodLog
+from trimtab.kubeapi.resources import Key, Object, ObjectT, key_of, kind_of
 from trimtab.kubeapi.selectors import EVERYTHING, SelectorLike, selector_to_list
 from trimtab.kubeapi.status import aim_at_status, save_status
 from trimtab.kubeapi.stored import Projection
 from trimtab.kubeapi.updates import applied_content, desired_status
 from trimtab.kubeapi.updating import update
 from trimtab.kubeapi.writes import Manifest, WriteResult
+
+if TYPE_CHECKING:
+    from kubernetes_asyncio.client import ApiClient
 
 
 class _AllNamespaces(str):
@@ -29,6 +37,7 @@ class _AllNamespaces(str):
 ALL_NAMESPACES: str = _AllNamespaces("*")
 
 ManifestT = TypeVar("ManifestT", bound=Manifest)
+WritableT = TypeVar("WritableT", bound=Writable)
 Propagation = Literal["Background", "Foreground", "Orphan"]
 
 _WHOLE = Projection(managed_fields=True)
@@ -37,7 +46,8 @@ _WHOLE = Projection(managed_fields=True)
 class Client:
     """`async with Client.from_kubeconfig() as client`. A namespace that is not given is `client.namespace`.
 
-    Objects are models under `@resource`, or dicts with `apiVersion` and `kind`. Writes use strict field validation.
+    Objects are models under `@resource`, or dicts with `apiVersion` and `kind`; `create`, `apply` and `delete` also
+    take kubernetes-asyncio's models. Writes use strict field validation, and are stored unless `dry_run` is set.
     """
 
     def __init__(self, connection: Connection) -> None:
@@ -90,18 +100,19 @@ class Client:
         found = [stored async for page, _ in collection.pages(self._connection.transport) for stored in page]
         return [stored.decode(model) for stored in sorted(found, key=lambda stored: stored.key)]
 
-    async def create(self, obj: ManifestT, *, dry_run: bool = False) -> ManifestT:
+    async def create(self, obj: WritableT, *, dry_run: bool = False) -> WritableT:
         """Returns the object as the server stored it. With `generateName`, a lost response makes no second one."""
-        write = await self._connection.prepare("create", obj, dry_run=dry_run)
-        made = await create(self._connection, write, to_manifest(obj), Attempt())
-        return cast(ManifestT, decode(made.raw, model_of(obj)))
+        write = await self._connection.prepare("create", manifest := own(obj), dry_run=dry_run)
+        made = await create(self._connection, write, to_manifest(manifest), Attempt())
+        return like(obj, decode(made.raw, write.model))
 
-    async def apply(self, obj: ManifestT, *, status: bool = False, dry_run: bool = False) -> ManifestT:
+    async def apply(self, obj: WritableT, *, status: bool = False, dry_run: bool = False) -> WritableT:
         """A forced server-side apply, of the object or of its status. Fields that are no longer sent are removed."""
-        write = await self._connection.prepare("apply", obj, dry_run=dry_run)
+        write = await self._connection.prepare("apply", manifest := own(obj), dry_run=dry_run)
         if status:
             await aim_at_status(self._connection, write)
-        return _returned(obj, await self._connection.send(write, "PATCH", applied_content(obj), PATCH_TYPES["apply"]))
+        result = await self._connection.send(write, "PATCH", applied_content(manifest), PATCH_TYPES["apply"])
+        return like(obj, _returned(manifest, result))
 
     async def patch(
         self,
@@ -135,9 +146,9 @@ class Client:
             refresh(obj, saved, status=True, rest=False)
         return saved is not None
 
-    async def delete(self, obj: Manifest, *, propagation: Propagation = "Background", dry_run: bool = False) -> bool:
+    async def delete(self, obj: Writable, *, propagation: Propagation = "Background", dry_run: bool = False) -> bool:
         """Delete this very object, by its uid if it has one. False if it is gone already."""
-        write = await self._connection.prepare("delete", obj, dry_run=dry_run)
+        write = await self._connection.prepare("delete", own(obj), dry_run=dry_run)
         return await delete(self._connection, write, propagation)
 
     async def subresource(
@@ -167,6 +178,75 @@ class Client:
         return await self._connection.transport.request(
             method, path, body, content_type=content_type, accept=f"{JSON},*/*"
         )
+
+    async def exec(
+        self,
+        pod: Writable | str,
+        command: Sequence[str],
+        *,
+        container: str | None = None,
+        stdin: bytes | str | None = None,
+        timeout: float | timedelta = 60,
+        namespace: str | None = None,
+    ) -> ExecResult:
+        """Run a command in a Pod, given as an object or a name. It passes through no shell, and is never sent twice.
+
+        It raises ExecError if the command cannot start or writes over 64 MiB, and Unreachable if the connection is cut.
+
+        Args:
+            container: By default the only one or, of a Pod that is given as an object, the one that kubectl picks.
+            stdin: Sent whole, and then ended. By default there is none. Unlike arguments, it is in no audit log.
+            timeout: After which it raises TimeoutError; by default 60 s. The command itself may go on.
+            namespace: Of a Pod that is given by name. By default the client's.
+        """
+        key, container = self._container_of(pod, namespace, container)
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+        return await run_command(self._connection.transport, key, command, container, data, seconds)
+
+    def logs(
+        self,
+        pod: Writable | str,
+        *,
+        container: str | None = None,
+        follow: bool = False,
+        since: datetime | timedelta | float | None = None,
+        tail: int | None = None,
+        namespace: str | None = None,
+    ) -> AsyncGenerator[str, None]:
+        """A container's log, for `async for`: each line once, without its end. It raises Unreachable if it is cut.
+
+        Args:
+            container: As for `exec`.
+            follow: Go on until the container ends, through quiet spells and lost connections. Off by default.
+            since: A time, or how long ago. By default from the beginning.
+            tail: Only so many of the last lines. By default all.
+            namespace: As for `exec`.
+        """
+        log = PodLog(self._connection, *self._container_of(pod, namespace, container), since, tail)
+        return log.followed() if follow else log.lines()
+
+    def api_client(self) -> "ApiClient":
+        """kubernetes-asyncio's `ApiClient`, as in `CoreV1Api(client.api_client())`. It needs no closing.
+
+        Its requests go as this client's do: on its credentials, past the leadership check, and into the metrics.
+        """
+        from trimtab.kubeapi.official_client import api_client_on  # which takes 0.4 s and 37 MiB
+
+        return cast("ApiClient", api_client_on(self._connection))
+
+    def _container_of(
+        self, pod: Writable | str, namespace: str | None, container: str | None
+    ) -> tuple[Key, str | None]:
+        if isinstance(pod, str):
+            return Key(self._connection.namespace_for(PODS, namespace), pod), container
+        content = to_manifest(manifest := own(pod))
+        if (kind := kind_of(manifest).name) != "Pod":
+            raise TypeError(f"a {kind} has no containers of its own: pass one of its Pods")
+        home, name = key_of(manifest)
+        annotated = (content["metadata"].get("annotations") or {}).get("kubectl.kubernetes.io/default-container")
+        first = next((each["name"] for each in (content.get("spec") or {}).get("containers") or ()), None)
+        return Key(self._connection.namespace_for(PODS, home or namespace), name), container or annotated or first
 
 
 def _returned(obj: ManifestT, result: WriteResult) -> ManifestT:

@@ -245,7 +245,15 @@ def _checked_number(number: float) -> float:
     return number
 
 
-def _other_to_wire(value: object) -> Any:
+def is_official(value: object) -> bool:
+    """Whether it is one of kubernetes-asyncio's generated models."""
+    return hasattr(type(value), "attribute_map") and hasattr(type(value), "openapi_types")
+
+
+def _other_to_wire(value: Any) -> Any:
+    if is_official(value):
+        fields = ((wire_name, getattr(value, name)) for name, wire_name in value.attribute_map.items())
+        return to_wire({wire_name: item for wire_name, item in fields if item is not None})
     if isinstance(value, timedelta):
         if abs(value) > LONGEST_DURATION:
             raise EncodeError("is longer than the 292 years that a duration can be. Use None for no limit")

@@ -55,6 +55,13 @@ class Discovery:
             raise KindNotServed(f"the API server does not serve {kind} in {api_version}: install its CRD")
         return found
 
+    async def by_plural(self, api_version: str, plural: str) -> ApiResource | None:
+        for not_before in (0, time.monotonic() - _RECHECK_MISSING):
+            for resource in (await self._served(api_version, not_before)).values():
+                if resource.plural == plural:
+                    return resource
+        return None
+
     async def for_status(self, resource: ApiResource) -> ApiResource:
         """The resource, for a write that carries a status.
 

@@ -20,6 +20,10 @@ class TimedOut(Unreachable):
     """Nothing came in time, though the connection seemed open."""
 
 
+class ExecError(Exception):
+    """A command in a Pod could not start, or has written more than the limit."""
+
+
 class KindNotServed(Exception):
     """The API server does not serve the kind, usually because its CRD is not installed."""
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from trimtab.kubeapi.codec import Json, to_manifest
-from trimtab.kubeapi.resources import Resource
+from trimtab.kubeapi.official_models import Writable, own
 
 SCHEDULING_GRACE = timedelta(seconds=15)
 _NO_DEADLINE = 2**31 - 1  # with this `progressDeadlineSeconds`, a Deployment gets no Progressing condition
@@ -71,14 +71,14 @@ class _Subject(NamedTuple):
         return next((found for found in self.conditions if (found.type, found.status) == (type, status)), None)
 
 
-def health_of(obj: Resource | Mapping[str, Any], *, now: datetime | None = None) -> Health:
+def health_of(obj: Writable | Mapping[str, Any], *, now: datetime | None = None) -> Health:
     """The health of a model or a mapping. A partial model is judged on all that it was read with.
 
     A kind with no rule of its own is judged by `observedGeneration` and its `Reconciling`, `Stalled` and `Ready`
     conditions, and is `Current` if it has none. `now`, by default the present, matters only for a Pod that cannot be
     scheduled: that is `Failed` once it is 15 seconds old.
     """
-    content = _Fields(to_manifest(obj))
+    content = _Fields(to_manifest(obj if isinstance(obj, Mapping) else own(obj)))
     conditions = [_Condition(*map(item.text, _Condition._fields)) for item in content["status"].each("conditions")]
     subject = _Subject(content["metadata"], content["spec"], content["status"], conditions, now)
     group = content.text("apiVersion").rpartition("/")[0]

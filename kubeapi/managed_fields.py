@@ -95,7 +95,7 @@ def _extract_items(items: list[Any], fields: Json) -> list[Any]:
     for item in items:
         identity = {name: item[name] for name in names if name in item} if names and isinstance(item, dict) else item
         if (inner := wanted.get(msgspec.json.encode(identity, order="sorted"))) is not None:
-            found.append(extract(item, inner))
+            found.append(identity | extract(item, inner) if names and isinstance(item, dict) else item)
     return found
 
 
@@ -111,15 +111,15 @@ def inherited(entries: list[Json], heir: str, predecessors: Collection[str]) -> 
     version = theirs[0].get("apiVersion")
     ours = [entry for entry in whole if (entry.get("manager"), entry.get("operation")) == (heir, "Apply")]
     joined = [entry for entry in (*ours, *theirs) if entry.get("apiVersion") == version]
-    fields = functools.reduce(_union, (entry.get("fieldsV1") or {} for entry in joined))
+    fields = functools.reduce(union, (entry.get("fieldsV1") or {} for entry in joined))
     kept = [entry for entry in entries if entry not in ours and entry not in joined]
     return [{**theirs[0], "manager": heir, "operation": "Apply", "fieldsV1": fields}, *kept]
 
 
-def _union(left: Json, right: Json) -> Json:
+def union(left: Json, right: Json) -> Json:
     if bool(left) != bool(right):  # a leaf that gains children needs "." to stay in the set
         return {".": {}, **left, **right}
     return {
-        key: _union(left[key], right[key]) if key in left and key in right else inner
+        key: union(left[key], right[key]) if key in left and key in right else inner
         for key, inner in (left | right).items()
     }

@@ -15,8 +15,8 @@ from aiohttp.connector import Connection
 
 from trimtab.kubeapi.errors import Unreachable
 
-STREAMS = "(streams)"
-MAX_CONNECTIONS = 128  # in each lane but that of streams
+STREAMS, SOCKETS = "(streams)", "(sockets)"
+MAX_CONNECTIONS = 128  # in each lane but those two
 
 if sys.platform == "darwin":
     _KEEP_IDLE = socket.TCP_KEEPALIVE
@@ -70,13 +70,32 @@ def _socket(address: aiohttp.AddrInfoType) -> socket.socket:
     return made
 
 
+class NotUpgraded(Exception):
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self.response = response
+
+
+async def _upgrade_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """Left alone, aiohttp drops a refusal's body, follows redirects, and repeats a GET that may have had effects."""
+    try:
+        response = await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        if isinstance(error, aiohttp.ClientConnectorError):
+            raise
+        raise aiohttp.ClientConnectionError from None
+    if response.status != 101:
+        raise NotUpgraded(response)
+    return response
+
+
 class Pool:
     def __init__(self, lane: str, resolver: _Resolver) -> None:
         self.lane = lane
         self.users = 0
-        limit = 0 if lane == STREAMS else MAX_CONNECTIONS
+        limit = 0 if lane in (STREAMS, SOCKETS) else MAX_CONNECTIONS
         self.session = aiohttp.ClientSession(
-            connector=_Connector(limit=limit, resolver=resolver, socket_factory=_socket),
+            connector=_Connector(limit=limit, resolver=resolver, socket_factory=_socket, force_close=lane == SOCKETS),
+            middlewares=(_upgrade_once,) if lane == SOCKETS else (),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept-Encoding",),
             auto_decompress=False,

@@ -55,6 +55,8 @@ def _redact(value: Any, in_secret: bool, ancestors: set[int]) -> Any:
         return redact_text(value)
     if value is None or isinstance(value, int | float | date):
         return value
+    if type(value).__name__ in ("V1Secret", "V1SecretList"):  # kubernetes-asyncio's, which may not know its kind
+        return f"<{type(value).__name__}, content hidden>"
     if not (isinstance(value, Mapping) or type(value) in (list, tuple)):
         return redact_text(repr(value))
     if id(value) in ancestors or len(ancestors) >= MAX_DEPTH:

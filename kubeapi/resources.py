@@ -179,6 +179,10 @@ def resource(
     return decorate
 
 
+def unstructured_model(kind: Kind) -> type[Unstructured]:
+    return resource(kind.api_version, kind=kind.name)(type(kind.name, (Unstructured,), {}))
+
+
 def plural_of(kind: str) -> str:
     name = kind.lower()
     if name.endswith(("s", "x", "ch", "sh")):

@@ -23,7 +23,7 @@ from yarl import URL
 from trimtab.kubeapi.auth.credentials import CredentialCache, Credentials
 from trimtab.kubeapi.chain import JSON, REQUEST_TIMEOUT, Link, Request, Response, Stream, pass_through
 from trimtab.kubeapi.errors import Throttled, TimedOut, Unreachable
-from trimtab.kubeapi.pools import STREAMS, Pool, Pools, on_connected
+from trimtab.kubeapi.pools import SOCKETS, STREAMS, NotUpgraded, Pool, Pools, on_connected
 from trimtab.kubeapi.refusals import Meaning, error_from_status, meaning_of
 from trimtab.kubeapi.writes import WriteResult
 
@@ -31,8 +31,11 @@ _CONNECT_TIMEOUT = 10.0
 _MAX_RETRIES = 10
 _MAX_RETRY_AFTER = 300
 _MAX_REFUSAL_BYTES = 8 * 2**20
+_MAX_FRAME_BYTES = 65 * 2**20
 _USER_AGENT = ("User-Agent", f"trimtab/{importlib.metadata.version('trimtab')}")
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError
+
+_Opened = aiohttp.ClientResponse | aiohttp.ClientWebSocketResponse
 
 
 @dataclass(slots=True, repr=False)
@@ -79,11 +82,22 @@ class Transport:
 
     async def _exchange(self, request: Request) -> Response:
         if stack := request.keep_open:
-            pool = await stack.enter_async_context(self._borrow(request, STREAMS))
-            return Response(stream=(await stack.enter_async_context(await self._open(pool, request))).content)
-        async with self._borrow(request, self.lane) as pool, await self._open(pool, request) as response:
-            body = await _read(response, request.timeout, self.max_response_bytes)
-        return Response(body, WriteResult(request.write, body) if request.write else None)
+            pool = await stack.enter_async_context(self._borrow(request, SOCKETS if request.protocols else STREAMS))
+            opened = await self._open(pool, request)
+            if isinstance(opened, aiohttp.ClientWebSocketResponse):
+                stack.push_async_callback(_hang_up, opened)
+                return Response(socket=opened)
+            await stack.enter_async_context(opened)
+            return Response(stream=opened.content, status=opened.status, headers=opened.headers)
+        async with self._borrow(request, self.lane) as pool:
+            response = await self._open(pool, request)
+            assert isinstance(response, aiohttp.ClientResponse)
+            try:
+                body = await _read(response, request.timeout, self.max_response_bytes)
+            finally:
+                response.release()
+        result = WriteResult(request.write, body) if request.write else None
+        return Response(body, result, None, None, response.status, response.headers)
 
     @contextlib.asynccontextmanager
     async def _borrow(self, request: Request, lane: str) -> AsyncIterator[Pool]:
@@ -102,7 +116,7 @@ class Transport:
         finally:
             await self.pools.give_back(pool)
 
-    async def _open(self, pool: Pool, request: Request) -> aiohttp.ClientResponse:
+    async def _open(self, pool: Pool, request: Request) -> _Opened:
         """The first answer that is a success, after any retries that the server asks for."""
         # A read that is put off for long must say so, or a cache would go stale in silence.
         patience = _MAX_RETRIES * _MAX_RETRY_AFTER if request.mutates else request.timeout
@@ -110,7 +124,9 @@ class Transport:
         while True:
             credentials = await self.credentials.get()
             response = await self._attempt(pool, request, credentials)
-            if response.status < 300:
+            if isinstance(response, aiohttp.ClientWebSocketResponse) or (
+                response.status < 300 and not request.protocols
+            ):
                 return response
             async with response:
                 body = await _read(response, request.timeout, _MAX_REFUSAL_BYTES)
@@ -128,7 +144,7 @@ class Transport:
             retries, patience = retries + 1, patience - delay
             await asyncio.sleep(spread)
 
-    async def _attempt(self, pool: Pool, request: Request, credentials: Credentials) -> aiohttp.ClientResponse:
+    async def _attempt(self, pool: Pool, request: Request, credentials: Credentials) -> _Opened:
         if pool.session.closed:
             raise ConnectionAbortedError
         headers = [("Accept", request.accept), *request.headers, *credentials.headers, _USER_AGENT]
@@ -136,19 +152,34 @@ class Transport:
             headers.append(("Content-Type", request.content_type))
         # Only once it has a connection, since the wait for one or for a Retry-After can outlast a leader's Lease.
         checking = on_connected.set(functools.partial(self._leaving, request) if request.mutates else None)
+        url = URL(credentials.server + request.target + _write_options(request), encoded=True)
         try:
             async with asyncio.timeout(request.timeout):
+                if request.protocols:
+                    socket = await pool.session.ws_connect(
+                        url,
+                        protocols=request.protocols,
+                        headers=headers,
+                        max_msg_size=_MAX_FRAME_BYTES,
+                        ssl=credentials.tls,
+                        server_hostname=credentials.server_name,
+                        proxy=credentials.proxy,
+                    )
+                    self._answered(request, "101", MultiDict())
+                    return socket
                 response = await pool.session.request(
                     request.method,
-                    URL(credentials.server + request.target + _write_options(request), encoded=True),
+                    url,
                     data=_body(request),
                     headers=headers,
-                    timeout=_limits(request.timeout if request.keep_open else None),
+                    timeout=_limits(request.timeout if request.keep_open and not request.may_be_quiet else None),
                     ssl=credentials.tls,
                     server_hostname=credentials.server_name,
                     proxy=credentials.proxy,
                     allow_redirects=False,
                 )
+        except NotUpgraded as refusal:
+            response = refusal.response
         finally:
             on_connected.reset(checking)
         self._answered(request, str(response.status), response.headers)
@@ -176,6 +207,13 @@ def _limits(read: float | None) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(sock_connect=_CONNECT_TIMEOUT, sock_read=read)
 
 
+async def _hang_up(socket: aiohttp.ClientWebSocketResponse) -> None:
+    """Without waiting for a peer that may be stuck."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(0.2):
+            await socket.close()
+
+
 def _body(request: Request) -> bytes | None:
     if request.write and request.write.dry_run and request.method == "DELETE":
         return msgspec.json.encode({**msgspec.json.decode(request.body or b"{}"), "dryRun": ["All"]})
@@ -184,6 +222,11 @@ def _body(request: Request) -> bytes | None:
 
 def _write_options(request: Request) -> str:
     write = request.write
+    if write and write.query is not None:
+        has_manager = "fieldManager=" in write.query or request.method == "DELETE"
+        manager = "" if has_manager else f"fieldManager={quote(write.field_manager, safe='')}"
+        dry_run = "dryRun=All" * (write.dry_run and "dryRun=" not in write.query)
+        return "?" + "&".join(filter(None, (write.query, manager, dry_run)))
     if write is None or request.method == "DELETE":  # the server ignores the query of a deletion that has a body
         return ""
     return _write_query(write.field_manager, write.verb == "apply", write.dry_run)

@@ -28,6 +28,7 @@ class Write:
     uid: str = ""
     # The version on which a status or finalizer write is conditional. From there to the result, nothing else changed.
     echo_of: str = ""
+    query: str | None = None  # the caller's own options, in place of ours
     attempts: int = 0  # how often it has left
 
 

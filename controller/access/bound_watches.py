@@ -86,12 +86,11 @@ class BoundWatches:
                 f"add Watch({name}, indexes={{{index!r}: …}}) to its {place}",
             )
         else:
+            if any(bound.watch.namespace is None for bound in candidates):
+                self.access.require_within_limit(namespace or "", f"read {name}")
             watched = "; ".join(str(spec) for bound in candidates for spec in bound.specs.values())
             problem = f"reads {name} in {namespace or 'all namespaces'}" + (f" with {selector}" if selector else "")
-            cure = (
-                f"only {watched} is watched, so widen that entry in its {place}, "
-                "or --namespace (in a test, namespaces=[] watches all)"
-            )
+            cure = f"only {watched} is watched, so widen that entry in its {place}"
         raise ConfigError(f"{self.access.owner} {problem}, which it has not declared: {cure}")
 
     def for_write(self, kind: Kind, namespace: str) -> Iterator[tuple[BoundWatch, Informer]]:

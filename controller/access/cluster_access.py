@@ -70,6 +70,15 @@ class ClusterAccess:
             for named in ("", name)
         )
 
+    def require_within_limit(self, namespace: str, action: str) -> None:
+        """For what is not allowed, when the manager's `namespaces` may be the cause."""
+        if namespace and self._namespaces and namespace not in self._namespaces:
+            raise ConfigError(
+                f"{self.owner} cannot {action} in the namespace {namespace}, since this manager is limited to "
+                f"{', '.join(self._namespaces[:5])}. Add it to --namespace, or declare it with namespace=. The kube "
+                "fixture limits a manager to the test's namespace, unless kube.start gets namespaces=[]"
+            )
+
     def allows_event(self, namespace: str) -> bool:
         """On an object in that namespace, which is empty if it has none."""
         return self.allows(EVENT, "create", namespace or "default")
@@ -130,6 +139,8 @@ class ClusterAccess:
         names: str | Sequence[str] | None = None,
     ) -> None:
         self._kinds[kind.group, kind.name] = kind
+        if (kind.group, kind.name, subresource) == ("", "Pod", "exec") and {"get", "create"} & set(_many(verbs)):
+            verbs = [*_many(verbs), "get", "create"]  # a WebSocket is a GET, and newer servers ask for both
         for scope, verb, name in product(self._scopes(kind, namespace), _many(verbs), self._names(kind, names)):
             self.permissions[Permission(kind.group, kind.name, subresource, verb, scope, name)] = kind.plural
 

@@ -13,6 +13,8 @@ from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Kind, Object, Resource, kind_of
 from trimtab.kubeapi.selectors import Selector, SelectorError
 
+CLAIM_PREFIX = "selector.trimtab.dev/"
+
 
 class ReconcilerAccess:
     """All that one reconciler declares, checked. `namespaces` and `shard` are the manager's restrictions."""
@@ -29,7 +31,7 @@ class ReconcilerAccess:
         self.field_managers = (self.name, *reconciler.obsolete_field_managers)
         self.finalizer = reconciler.finalizer
         self.finalizers = frozenset(filter(None, (reconciler.finalizer, *reconciler.obsolete_finalizers)))
-        self.claim_annotation = f"selector.trimtab.dev/{self.name}"
+        self.claim_annotation = CLAIM_PREFIX + self.name
         self.claim = ""  # the reconciler's own selector, which tells its instances apart
         self.leavers: ResolvedWatch | None = None
         try:

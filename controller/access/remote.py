@@ -67,8 +67,8 @@ class RemoteClusters:
             connection = Connection.from_credentials(untrusted_credentials(kubeconfig, context))
             connection.transport.max_response_bytes = MAX_RESPONSE_BYTES
             share = self._shares.of(connection.server)
-            connection.add(share, *shared.remote_links)
             remote = self._remotes[topic] = Remote(self._access, Cache(connection, shared.cache.watch_timeout), share)
+            connection.add(share, *shared.remote_links)
             self._outside_runs.run(lambda: shared.tasks.start_soon(remote.run, run.log_fields["object"]))
         state.subscribe(self._users, topic)
         run.clusters.append(self._remotes[topic].watches)

@@ -7,7 +7,7 @@ that differs from it needs a `Conversion`.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from trimtab.controller.manifests.crd_versions import root_schema, version_entry
 from trimtab.controller.manifests.differences import differences
@@ -56,7 +56,6 @@ def crds_for(
     *,
     stand_ins: bool,
     converted: Collection[type[Object]] = (),
-    conversion_webhook: Callable[[str], Json] | None = None,
     ready_conditions: Mapping[type[Object], str | None] | None = None,
 ) -> list[Json]:
     """One CRD for each kind that is not built in, sorted by name. External kinds get one only with `stand_ins`.
@@ -68,10 +67,7 @@ def crds_for(
         kind = kind_of(model)
         if kind.group not in BUILT_IN_GROUPS and (stand_ins or not kind.external):
             by_kind[kind.group, kind.name].append(model)
-    crds = (
-        crd_for(found, converted=converted, conversion_webhook=conversion_webhook, ready_conditions=ready_conditions)
-        for found in by_kind.values()
-    )
+    crds = (crd_for(found, converted=converted, ready_conditions=ready_conditions) for found in by_kind.values())
     return sorted(crds, key=lambda crd: crd["metadata"]["name"])
 
 
@@ -79,14 +75,12 @@ def crd_for(
     models: Iterable[type[Object]],
     *,
     converted: Collection[type[Object]] = (),
-    conversion_webhook: Callable[[str], Json] | None = None,
     ready_conditions: Mapping[type[Object], str | None] | None = None,
 ) -> Json:
     """The CRD of one kind, from a model for each version.
 
     If all are external it is a stand-in, which stores anything unchanged. Otherwise the external ones are ignored.
-    `converted` has the models that a `Conversion` takes to and from the storage version. If this kind has any,
-    `conversion_webhook` is called with the CRD's name, and gives the `clientConfig` by which the server reaches it.
+    `converted` has the models that a `Conversion` takes to and from the storage version.
 
     A kind whose status has `conditions: list[Condition]` gets a column for `Ready`, and a default status that does not
     look healthy. `ready_conditions` gives a model another condition's name, or None for neither.
@@ -121,9 +115,6 @@ def crd_for(
         "scope": "Namespaced" if kind.namespaced else "Cluster",
         "versions": versions,
     }
-    if conversion_webhook and any(model in converted for model in defining):
-        webhook = {"conversionReviewVersions": ["v1"], "clientConfig": conversion_webhook(metadata["name"])}
-        spec["conversion"] = {"strategy": "Webhook", "webhook": webhook}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",

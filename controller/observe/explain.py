@@ -1,5 +1,6 @@
 """The answer to `trimtab why`, as JSON. It holds names and never contents."""
 
+import heapq
 import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -9,15 +10,20 @@ import msgspec
 
 from trimtab.controller.controller import Controller
 from trimtab.controller.observe.history import MAX_ENTRIES, History, RunRecord
+from trimtab.controller.observe.sources import sources_of
 from trimtab.informers.indexes import UNINDEXABLE, FieldIndexer, by_owner
 from trimtab.informers.tracking import STATE, Topic
 from trimtab.kubeapi.resources import Key, Kind
 from trimtab.kubeapi.selectors import Selector
 from trimtab.metrics.server import Page
 
+MAX_LISTED = 10_000
+
 
 def why_page(controllers: Iterable[Controller], history: History, query: Mapping[str, str]) -> Page:
     controllers, wanted = list(controllers), query.get("kind", "")
+    if not wanted:
+        return _json(_troubled(controllers, history, query.get("namespace", "")))
     matching = [controller for controller in controllers if wanted.lower() in _spellings(controller.declared.kind)]
     if not matching:
         kinds = ", ".join(sorted({controller.declared.kind.name for controller in controllers}))
@@ -31,7 +37,33 @@ def why_page(controllers: Iterable[Controller], history: History, query: Mapping
         problem = matching[0].waiting_for or f"this controller knows no {kind.name} {key}. {cure}"
         return _json({"error": problem}, 404)
     reconcilers = [_explain(controller, key, history) for controller in known]
+    for controller, entry in zip(known, reconcilers, strict=True):
+        if query.get("sources") and (state := controller.states.get(key)) and controller.is_working:
+            entry["sources"] = sources_of(controller, state)
     return _json({"kind": kind.name, "namespace": key.namespace, "name": name, "reconcilers": reconcilers})
+
+
+def _troubled(controllers: list[Controller], history: History, namespace: str) -> dict[str, Any]:
+    found = [
+        (state.retry.outcome != "error", controller.name, key, controller, state)
+        for controller in controllers
+        for key, state in controller.states.items()
+        if state.retry.outcome in ("error", "blocked") and namespace in ("", key.namespace)
+    ]
+    entries = [
+        {
+            "reconciler": name,
+            "kind": controller.declared.kind.name,
+            **key._asdict(),
+            "state": state.retry.outcome,
+            "reason": state.reason,
+            "failures": state.retry.failures,
+            "message": next((record.message for record in reversed(history.of(name, key))), ""),
+        }
+        for _, name, key, controller, state in heapq.nsmallest(MAX_LISTED, found, key=lambda entry: entry[:3])
+    ]
+    is_standby = not any(controller.is_working or controller.waiting_for for controller in controllers)
+    return {"troubled": entries, "omitted": len(found) - len(entries), "standby": bool(controllers) and is_standby}
 
 
 def _json(content: dict[str, Any], status: int = 200) -> Page:
@@ -85,7 +117,15 @@ def _run(record: RunRecord) -> dict[str, Any]:
             }
             for read in record.reads
         ],
-        "writes": [str(write) for write in record.writes],
+        "writes": [str(write) for write in record.writes if not write.refusal],
+        "refused": [
+            {"write": str(write._replace(refusal="")), "message": write.refusal}
+            for write in record.writes
+            if write.refusal
+        ],
+        "finalize": record.is_finalizing,
+        "line": record.line,
+        "traceId": record.trace_id,
         "omitted": record.omitted,
         "outcome": record.outcome,
         "reason": record.reason,

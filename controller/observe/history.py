@@ -52,6 +52,7 @@ class RunRecord:
     message: str = ""  # only what an Event says too: an exception's text may quote an object
     uid: str = ""
     is_finalizing: bool = False
+    trace_id: str = ""
     line: str = ""  # the author's, where the run failed
 
     @property
@@ -60,7 +61,8 @@ class RunRecord:
 
     @property
     def log_fields(self) -> dict[str, str]:
-        return {"controller": self.controller, "object": f"{self.kind} {self.key}", "run": self.id}
+        fields = {"controller": self.controller, "object": f"{self.kind} {self.key}", "run": self.id}
+        return fields | {"trace_id": self.trace_id} if self.trace_id else fields
 
 
 class History:

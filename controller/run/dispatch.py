@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
-from trimtab.controller.access.reconciler_access import has_status
+from trimtab.controller.access.reconciler_access import ReconcilerAccess, has_status
 from trimtab.controller.children.deleting import delete_tracked
 from trimtab.controller.cluster import Surroundings, connection_of, family_of
 from trimtab.controller.context import Context
@@ -28,9 +28,14 @@ _UNCLAIMED_PATIENCE = 60.0
 
 class Dispatch:
     def __init__(
-        self, reconciler: Reconciler[Any], readiness: Readiness | None, run: Run, surroundings: Surroundings
+        self,
+        reconciler: Reconciler[Any],
+        declared: ReconcilerAccess,
+        readiness: Readiness | None,
+        run: Run,
+        surroundings: Surroundings,
     ) -> None:
-        self._reconciler, self._run, self._declared = reconciler, run, surroundings.declared
+        self._reconciler, self._run, self._declared = reconciler, run, declared
         self._clock = surroundings.shared.clock
         self._misfit: DecodeError | None = None
         try:

@@ -23,6 +23,11 @@ class DryRun(Link):
     async def send(self, request: Request, onward: Send) -> Response:
         if not request.mutates or (request.write and request.write.dry_run):
             return await onward(request)
+        if request.action:
+            action = " ".join(map(str, request.action))
+            raise ConfigError(
+                f"a dry run cannot {action}, and has no result to give: skip that when ctx.dry_run is true"
+            )
         if request.write is None:
             raise ConfigError(
                 f"a raw {request.method} request cannot be a dry run: use one of the client's typed methods"

@@ -1,10 +1,10 @@
 """Calls an author's code so that, whatever it does, a result comes back."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from typing import Any
 
-from trimtab.controller.outcomes import ReconcileTimeout, Result, is_deliberate
+from trimtab.controller.outcomes import ReconcileTimeout, Result, is_deliberate, leaves_of
 from trimtab.controller.scheduling.workers import Job
 
 
@@ -31,7 +31,7 @@ async def guarded(job: Job, timeout: float, call: Callable[[], Coroutine[Any, An
 
 def _as_result(raised: BaseException, job: Job, timeout: float) -> Exception:
     if isinstance(raised, ExceptionGroup):
-        leaves = list(_leaves(raised))
+        leaves = list(leaves_of(raised))
         return leaves[0] if len(leaves) == 1 or all(map(is_deliberate, leaves)) else raised
     if isinstance(raised, Exception):
         return raised
@@ -46,11 +46,3 @@ def _as_result(raised: BaseException, job: Job, timeout: float) -> Exception:
         error = RuntimeError(f"the reconcile raised {type(raised).__name__}")
     error.__cause__ = raised  # its traceback shows where
     return error
-
-
-def _leaves(error: Exception) -> Iterator[Exception]:
-    if isinstance(error, ExceptionGroup):
-        for inner in error.exceptions:
-            yield from _leaves(inner)
-    else:
-        yield error

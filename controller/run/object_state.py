@@ -28,6 +28,7 @@ class ObjectState(Reader):
         "is_orphaning",
         "is_running",
         "key",
+        "links",
         "loops",
         "memo",
         "not_before",
@@ -36,11 +37,12 @@ class ObjectState(Reader):
         "tracked",
         "uid",
         "unanswered",
+        "uncached",
         "waiting_since",
         "warned",
     )
 
-    def __init__(self, key: Key, uid: str, enqueue: Callable[["ObjectState"], None]) -> None:
+    def __init__(self, key: Key, uid: str, enqueue: Callable[["ObjectState", Cause], None]) -> None:
         super().__init__()
         self.key, self.uid = key, uid
         self._enqueue = enqueue
@@ -58,6 +60,8 @@ class ObjectState(Reader):
         self.is_collected = self.is_orphaning = False  # its deletion has the garbage collector delete or free children
         self.has_just_left = False  # the selector, under this process's eyes
         self.waiting_since = 0.0  # for another instance to finalize it
+        self.links: tuple[Any, ...] = ()  # the spans of our own writes that have woken it
+        self.uncached: dict[str, None] | None = None  # what the last run asked the server for, as request targets
         self.warned: tuple[int, float] | None = None  # the hash of the last Warning about a failure, and its time
 
     def note(self, cause: Cause) -> None:
@@ -66,8 +70,8 @@ class ObjectState(Reader):
 
     def wake(self, cause: Cause) -> None:
         self.note(cause)
-        self._enqueue(self)
+        self._enqueue(self, cause)
 
     def release(self) -> None:
         super().release()
-        self.memo = self.applied = self.loops = self.unanswered = None
+        self.memo = self.applied = self.loops = self.unanswered = self.uncached = None

@@ -15,11 +15,15 @@ from trimtab.controller.outcomes import RunEnded
 from trimtab.controller.run.object_state import ObjectState
 from trimtab.controller.run.sightings import Sightings, Target
 from trimtab.controller.scheduling.workers import Job
+from trimtab.kubeapi.chain import Request
 from trimtab.kubeapi.errors import ApiError
 from trimtab.kubeapi.log import redacting_logger
 from trimtab.kubeapi.redaction import redact_text
+from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.stored import Stored
 from trimtab.kubeapi.writes import Write, WriteResult
+
+_MAX_UNCACHED = 1000
 
 current_run: ContextVar["Run | None"] = ContextVar("current_run", default=None)
 
@@ -102,6 +106,17 @@ class Run:
     def note_refusal(self, write: Write, error: ApiError) -> None:
         refusal = redact_text(error.message)[:MAX_MESSAGE]
         self._note(Wrote(write.verb, write.resource.kind, write.key, write.subresource, write.dry_run, refusal))
+
+    def note_action(self, verb: str, kind: str, key: Key, error: ApiError | None = None) -> None:
+        self._note(Wrote(verb, kind, key, "", False, redact_text(error.message)[:MAX_MESSAGE] if error else ""))
+
+    def note_uncached(self, request: Request) -> None:
+        """For `trimtab capture`, which finds all else in the subscriptions."""
+        write = request.write
+        if request.method == "GET" or (write and write.verb == "apply" and not write.subresource):
+            uncached = self.state.uncached = self.state.uncached or {}
+            if len(uncached) < _MAX_UNCACHED and "continue=" not in request.target:
+                uncached[request.target] = None
 
     def _note(self, wrote: Wrote) -> None:
         if len(self.record.writes) < MAX_ENTRIES:

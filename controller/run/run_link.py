@@ -23,6 +23,8 @@ class RunLink(Link):
     async def send(self, request: Request, onward: Send) -> Response:
         self._run.require_live()
         watching = self._before(request.write) if request.write else []
+        if not watching and request.action is None:
+            self._run.note_uncached(request)
         answered = asyncio.get_running_loop().create_future()
         if request.mutates:
             self._run.hold_key_until(answered)  # the next run must see it, even if this one has left it behind
@@ -32,12 +34,17 @@ class RunLink(Link):
             response = await onward(request)
             if response.result and not self._run.has_ended:
                 self._after(response.result, watching)
+            elif request.action:
+                self._run.note_action(*request.action)
             elif request.reads:
                 self._run.sightings.fetched.add(self._target(*request.reads))
             return response
         except ApiError as error:
             if request.write and not self._run.has_ended:
                 self._refused(request.write, error, watching, cached)
+            elif request.action:
+                error.refused = " ".join(map(str, request.action))
+                self._run.note_action(*request.action, error)
             raise
         finally:
             answered.set_result(None)

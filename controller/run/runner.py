@@ -55,11 +55,20 @@ class Runner:
         run = Run(self._declared.name, self._declared.kind.name, state, stored, job)
         job.record, run.has_left = run.record, has_left
         current_run.set(run)
+        if tracer := self._shared.tracer:
+            links, state.links = state.links, ()
+            with tracer.reconcile(run.record, self._queue.wait_of(state.key), links):
+                await self._carry_out(state, run)
+        else:
+            await self._carry_out(state, run)
+
+    async def _carry_out(self, state: ObjectState, run: Run) -> None:
         began = time.perf_counter()
         state.begin_run()
+        state.uncached = None
         result: Result
         try:
-            result = await Dispatch(self._reconciler, self._readiness, run, self._surroundings)()
+            result = await Dispatch(self._reconciler, self._declared, self._readiness, run, self._surroundings)()
         except Exception as error:  # such as from a model's own checks
             result = error
         finally:

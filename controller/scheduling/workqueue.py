@@ -70,7 +70,7 @@ class WorkQueue:
         self._clock = clock
         self._metrics = metrics
         self._lines = self._backlog, self._timed, self._fresh = _Line(), _Line(), _Line()  # by priority
-        self._held: dict[Key, tuple[float, Priority]] = {}
+        self._held: dict[Key, tuple[float, Priority, float]] = {}  # since when, and after what wait
         self._again: dict[Key, Priority] = {}
         self._delayed: dict[Key, tuple[float, Timer, Priority]] = {}
         self._waiters: deque[asyncio.Future[None]] = deque()
@@ -102,6 +102,9 @@ class WorkQueue:
 
     def priority_of(self, held: Key) -> Priority:
         return self._held[held][1]
+
+    def wait_of(self, held: Key) -> float:
+        return self._held[held][2]
 
     def due_in(self, key: Key) -> float | None:
         """Seconds until the key is due, or None if no run is planned."""
@@ -158,7 +161,7 @@ class WorkQueue:
         priority = self._whose_turn()
         key, since = self._lines[priority].pop()
         now = self._clock.time()
-        self._held[key] = (now, priority)
+        self._held[key] = (now, priority, now - since)
         self._metrics.queue_time.observe(now - since)
         return key
 
@@ -200,4 +203,4 @@ class WorkQueue:
                 return
 
     def _ages(self) -> list[float]:
-        return [self._clock.time() - since for since, _ in self._held.values()]
+        return [self._clock.time() - since for since, _, _ in self._held.values()]

@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from trimtab.controller.testing.convergence import check_convergence
     from trimtab.controller.testing.environment import Environment
     from trimtab.controller.testing.fault_proxy import FaultProxy
+    from trimtab.controller.testing.runs import LastRun, UnseenException
 
-__all__ = ["ControlPlane", "Environment", "FaultProxy", "check_convergence"]
+__all__ = ["ControlPlane", "Environment", "FaultProxy", "LastRun", "UnseenException", "check_convergence"]
 
 if not TYPE_CHECKING:  # pytest loads the plug-in in this package for every project
     import lazy_loader
@@ -20,5 +21,6 @@ if not TYPE_CHECKING:  # pytest loads the plug-in in this package for every proj
             "convergence": ("check_convergence",),
             "environment": ("Environment",),
             "fault_proxy": ("FaultProxy",),
+            "runs": ("LastRun", "UnseenException"),
         },
     )

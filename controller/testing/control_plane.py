@@ -17,6 +17,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
+from trimtab.controller.testing.aggregation import CLUSTER_ROLES, aggregated_rules
 from trimtab.controller.testing.assets import tool_path
 from trimtab.controller.testing.credentials import LOOPBACK, Identity, write_identity, write_key, write_kubeconfig
 from trimtab.controller.testing.processes import Child, Janitor
@@ -63,6 +64,7 @@ class ControlPlane:
             _retry_on_port_race(self._start_etcd_on_new_ports)
             _retry_on_port_race(self._start_apiserver_on_new_port)
             self.write_kubeconfig(self.kubeconfig, token=self.token)
+            self._aggregate_roles()
             if self._wants_garbage_collector:
                 self.start_garbage_collector()
         except BaseException:
@@ -95,7 +97,7 @@ class ControlPlane:
             return
         args = [
             f"--kubeconfig={self.kubeconfig}",
-            "--controllers=garbage-collector-controller,namespace-controller",
+            "--controllers=garbage-collector-controller,namespace-controller,clusterrole-aggregation-controller",
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=200",
@@ -204,6 +206,16 @@ class ControlPlane:
             ]
         self._start("kube-apiserver", [*args, *self._apiserver_args], lambda _: self._apiserver_is_ready())
 
+    def _aggregate_roles(self) -> None:
+        """`admin`, `edit` and `view` are empty until a controller fills them, which would hide missing permissions."""
+        headers = {"Authorization": f"Bearer {self.token}", "User-Agent": "trimtab-control-plane"}
+        with contextlib.closing(_connect(self._port, self._apiserver_identity)) as connection:
+            connection.request("GET", CLUSTER_ROLES, headers=headers)
+            for name, rules in aggregated_rules(json.load(connection.getresponse()).get("items", [])).items():
+                patch_headers = headers | {"Content-Type": "application/merge-patch+json"}
+                connection.request("PATCH", f"{CLUSTER_ROLES}/{name}", json.dumps({"rules": rules}), patch_headers)
+                connection.getresponse().read()
+
     def _apiserver_is_ready(self) -> bool:
         headers = {"Authorization": f"Bearer {self.token}", "User-Agent": "trimtab-control-plane"}
         paths = ("/readyz", "/api/v1/namespaces/default")  # the namespace can come a moment after readiness
@@ -255,10 +267,15 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _answers(port: int, path: str, identity: Identity, headers: dict[str, str]) -> bool:
+def _connect(port: int, identity: Identity) -> http.client.HTTPSConnection:
     tls = ssl.create_default_context(cafile=identity.ca_file)
     tls.load_cert_chain(identity.certificate_file, identity.key_file)
-    with contextlib.closing(http.client.HTTPSConnection(LOOPBACK, port, context=tls, timeout=5)) as connection:
+    return http.client.HTTPSConnection(LOOPBACK, port, context=tls, timeout=30)
+
+
+def _answers(port: int, path: str, identity: Identity, headers: dict[str, str]) -> bool:
+    with contextlib.closing(_connect(port, identity)) as connection:
+        connection.timeout = 5
         try:
             connection.request("GET", path, headers=headers)
             return connection.getresponse().status == 200

@@ -5,6 +5,7 @@ are told apart by verb, resource and count: a fault planned for a write that a p
 """
 
 import asyncio
+import inspect
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -13,15 +14,16 @@ import anyio
 
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.testing.control_plane import ControlPlane
-from trimtab.controller.testing.end_state import Json, differences, normalised, objects_of
+from trimtab.controller.testing.end_state import Json, differences, normalised, normalised_outside, objects_of
 from trimtab.controller.testing.environment import TIMEOUT, Environment
 from trimtab.controller.testing.fault_proxy import FaultProxy
 from trimtab.controller.testing.faults import RequestRecord
 from trimtab.controller.testing.seeding import models_of
+from trimtab.controller.webhooks.hooks import Hook, split_hooks
 from trimtab.kubeapi.resources import kind_of
 
 Step = Callable[[Environment], Awaitable[object]]
-Factory = Callable[[], Reconciler[Any]]
+Factory = Callable[[], Reconciler[Any] | Hook]
 
 _EVENT_DELAY = 0.2
 
@@ -38,22 +40,34 @@ async def check_convergence(
     steps: Sequence[Step],
     *,
     ignore: Sequence[str] = (),
+    reset_outside: Callable[[], object] | None = None,
+    read_outside: Callable[[], object] | None = None,
     timeout: float = TIMEOUT,
     **options: Any,
 ) -> list[str]:
     """Play the steps cleanly, then with a crash before and after each write, its response lost, and events delayed.
 
-    `reconcilers` are classes, or functions that make an instance. Each play has a fresh namespace, and comes to rest
-    after each step. `ignore` has patterns of field paths that may differ, and `options` are Manager's.
-    Raises AssertionError naming each write at which the end state differs or never comes. Returns what struck.
+    Each play has a fresh namespace, and comes to rest after each step. It raises AssertionError naming each write at
+    which the end state differs or never comes, and otherwise returns the faults that struck.
+
+    Args:
+        reconcilers: Classes, or functions that make an instance. Webhooks and conversions can be among them.
+        ignore: Patterns of field paths that may differ, such as `data.password`. By default none.
+        reset_outside: Empties the state outside the cluster before each play. It may be async. By default none.
+        read_outside: Gives that state as JSON-like data, to be compared too. It may be async. By default none.
+        timeout: The seconds that a play has to come to rest after a step, by default 30.
+        options: Those of `kube.start`.
     """
     async with Environment(control_plane.kubeconfig) as kube:
-        await kube.install_crds(*models_of(make() for make in reconcilers))
+        await kube._install_crds(*split_hooks(make() for make in reconcilers), [])
 
     async def play(plan: _Plan) -> "_Play":
+        await _call(reset_outside)
         async with FaultProxy(control_plane) as proxy, Environment(control_plane.kubeconfig) as kube:
+            kube._runs.is_quiet = plan.fault != "no fault"
             played = _Play(plan, proxy, kube, reconcilers, options)
             await played.run(steps, timeout)
+            played.state |= normalised_outside(await _call(read_outside), kube.namespace)
         return played
 
     clean = await play(_Plan("no fault"))
@@ -63,16 +77,32 @@ async def check_convergence(
         raise AssertionError(
             f"the reconcilers wrote nothing in this scenario, so there is nothing to check{clean.runs}"
         )
-    struck, reports = [], []
+    struck: list[str] = []
+    reports: list[str] = []
     for plan in _plans(clean.writes):
         played = await play(plan)
         struck += [played.description] if played.description else []
         problems = [played.problem] if played.problem else list(differences(clean.state, played.state, ignore))
+        if problems and not reports and not played.problem:
+            _require_same(clean, await play(_Plan("no fault")), ignore)
         if problems:
             reports.append(f"with {played.description or 'no fault'}:" + "".join(f"\n  {p}" for p in problems[:5]))
     if reports:
         raise AssertionError("the reconcilers do not converge\n" + "\n".join(reports))
     return struck
+
+
+async def _call(function: Callable[[], object] | None) -> object:
+    result = function() if function else None
+    return await result if inspect.isawaitable(result) else result
+
+
+def _require_same(first: "_Play", second: "_Play", ignore: Sequence[str]) -> None:
+    if problems := list(differences(first.state, second.state, ignore)):
+        raise AssertionError(
+            "two clean plays end differently, so no fault is to blame. If these fields are generated, as a password "
+            "is, name their paths in ignore=" + "".join(f"\n  {problem}" for problem in problems[:10])
+        )
 
 
 def _plans(writes: Sequence[RequestRecord]) -> Iterator[_Plan]:
@@ -104,7 +134,9 @@ class _Play:
         self._settling = anyio.CancelScope()
 
     async def run(self, steps: Sequence[Step], timeout: float) -> None:
-        kinds = list({kind_of(model): None for model in models_of(make() for make in self._reconcilers)})
+        kinds = list(
+            {kind_of(model): None for model in models_of(split_hooks(make() for make in self._reconcilers)[0])}
+        )
         there_before = await objects_of(self._kube.client, kinds)
         self._arm()
         await self._start()

@@ -1,5 +1,6 @@
 """The objects that a scenario leaves behind, without what differs from one run to the next by chance."""
 
+import base64
 import fnmatch
 import re
 from collections import Counter
@@ -10,8 +11,9 @@ import msgspec
 
 from trimtab.kubeapi.client import ALL_NAMESPACES, Client
 from trimtab.kubeapi.errors import KindNotServed
+from trimtab.kubeapi.managed_fields import SHARED_ANNOTATION
 from trimtab.kubeapi.patches import changes
-from trimtab.kubeapi.resources import Kind, Unstructured, key_of, resource
+from trimtab.kubeapi.resources import Kind, key_of, unstructured_model
 
 Json = dict[str, Any]
 
@@ -24,7 +26,7 @@ async def objects_of(client: Client, kinds: Sequence[Kind]) -> dict[str, Json]:
     """By uid."""
     found: dict[str, Json] = {}
     for kind in kinds:
-        whole: type[Unstructured] = resource(kind.api_version, kind=kind.name)(type(kind.name, (Unstructured,), {}))
+        whole = unstructured_model(kind)
         try:
             found |= {obj["metadata"]["uid"]: obj for obj in await client.list(whole, namespace=ALL_NAMESPACES)}
         except KindNotServed:
@@ -34,11 +36,11 @@ async def objects_of(client: Client, kinds: Sequence[Kind]) -> dict[str, Json]:
 
 def normalised(objects: Sequence[Json], namespace: str) -> dict[str, Json]:
     """By kind and name. Objects with generated names are numbered."""
-    text = msgspec.json.encode([_steady(obj, obj["metadata"].get("generation")) for obj in objects]).decode()
+    text = msgspec.json.encode([_steady(_readable(obj), obj["metadata"].get("generation")) for obj in objects]).decode()
     for obj in objects:
         if prefix := obj["metadata"].get("generateName"):
             text = text.replace(obj["metadata"]["name"], f"{prefix}*")
-    text = _UID.sub("(uid)", _TIME.sub("(time)", text.replace(namespace, "(namespace)")))
+    text = _without_chance(text, namespace)
     seen: Counter[str] = Counter()
     state = {}
     for obj in sorted(msgspec.json.decode(text), key=lambda obj: msgspec.json.encode(obj, order="sorted")):
@@ -46,6 +48,25 @@ def normalised(objects: Sequence[Json], namespace: str) -> dict[str, Json]:
         seen[label] += 1
         state[label if seen[label] == 1 else f"{label} #{seen[label]}"] = obj
     return state
+
+
+def normalised_outside(state: object, namespace: str) -> dict[str, Json]:
+    text = msgspec.json.encode({"outside": state}, enc_hook=repr, order="deterministic").decode()
+    return {"The state": msgspec.json.decode(_without_chance(text, namespace))}
+
+
+def _without_chance(text: str, namespace: str) -> str:
+    text = text.replace(namespace, "(namespace)").replace(namespace.replace("-", "_"), "(namespace)")
+    return _UID.sub("(uid)", _TIME.sub("(time)", text))
+
+
+def _readable(obj: Json) -> Json:
+    """Base64 would hide a namespace or a uid, and a shared child's mark has a digest of both."""
+    field = {"Secret": "data", "ConfigMap": "binaryData"}.get(obj["kind"]) if obj["apiVersion"] == "v1" else None
+    if field and obj.get(field):
+        obj = {**obj, field: {key: base64.b64decode(value).decode("latin-1") for key, value in obj[field].items()}}
+    annotations = {k: v for k, v in (obj["metadata"].get("annotations") or {}).items() if k != SHARED_ANNOTATION}
+    return {**obj, "metadata": {**obj["metadata"], "annotations": annotations}}
 
 
 def _steady(value: Any, generation: int | None) -> Any:

@@ -3,94 +3,141 @@
 import asyncio
 import contextlib
 import inspect
+import math
+import time
 import uuid
-from collections import deque
 from collections.abc import Awaitable, Callable
-from datetime import datetime
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast, overload
 
 import anyio
 import yaml
 
-from trimtab.controller.manager import Manager, internals_of
+from trimtab.controller.manager import Manager, internals_of, prepare_for_test
 from trimtab.controller.manifests.files import load_manifests
-from trimtab.controller.observe.history import RunRecord
+from trimtab.controller.manifests.readiness import PENDING
 from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.testing.identity import restricted_identity
+from trimtab.controller.testing.movable_clock import MovableClock
+from trimtab.controller.testing.ready_statuses import ready_status
+from trimtab.controller.testing.restoring import is_exported
+from trimtab.controller.testing.runs import LastRun, Runs
 from trimtab.controller.testing.seeding import apply_manifests, crds_to_install, install_crds, models_of
-from trimtab.controller.testing.settling import settle, unsettled
-from trimtab.kubeapi.builtin.core_v1 import Event, Namespace
+from trimtab.controller.testing.settling import settle, unsettled, until_idle
+from trimtab.controller.testing.stage import Stage
+from trimtab.controller.testing.webhooks import Registrations
+from trimtab.controller.webhooks.hooks import Hook, Hooks, is_hook, split_hooks
+from trimtab.kubeapi.builtin.core_v1 import Event
 from trimtab.kubeapi.chain import AfterWrite
 from trimtab.kubeapi.client import Client
-from trimtab.kubeapi.codec import to_dict
+from trimtab.kubeapi.codec import document_of, to_dict
 from trimtab.kubeapi.connection import Connection
-from trimtab.kubeapi.errors import Conflict, Invalid, KindNotServed, NotFound
-from trimtab.kubeapi.meta import ObjectMeta
-from trimtab.kubeapi.resources import Object, ObjectT, Resource, kind_of
-from trimtab.kubeapi.writes import Manifest, WriteResult
+from trimtab.kubeapi.errors import KindNotServed, NotFound
+from trimtab.kubeapi.official_models import own
+from trimtab.kubeapi.resources import Key, Object, ObjectT, key_of, kind_of, unstructured_model
+from trimtab.kubeapi.writes import Manifest
 
 T = TypeVar("T")
 
 TIMEOUT = 30.0
 _POLL = 0.02
+_FIRST_RUN = 2.0
 _FIRST_LISTS = 5.0  # a test may be holding one back
 
 
 class Environment:
-    """`async with Environment(kubeconfig) as kube`. On leaving, it stops its managers and deletes what was created."""
+    """One test's namespace, client and running reconcilers: `async with Environment(kubeconfig) as kube`.
+
+    On leaving, it lets the reconcilers finalize what the test has made, stops them, and deletes what is left.
+    """
+
+    kubeconfig: str | Path | None
+    """The path that it was given. None stands for the usual one."""
+    namespace: str
+    """The test's own, which is the default for its client and its managers."""
+    client: Client
+    """An administrator's."""
 
     def __init__(self, kubeconfig: str | Path | None) -> None:
         self.kubeconfig = kubeconfig
         self.namespace = f"test-{uuid.uuid4().hex[:12]}"
         self._connection = Connection.from_kubeconfig(kubeconfig, None)
-        self._connection.add(AfterWrite(self._remember))
+        self._stage = Stage(Client(self._connection.branch(field_manager="test")), self.namespace)
+        self._connection.add(AfterWrite(self._stage.note))
         self.client = Client(self._connection.branch(field_manager="test", namespace=self.namespace))
+        self._webhooks = Registrations(self._stage.client, self.namespace)
         self._running: dict[Manager, asyncio.Task[None]] = {}
-        self._created: dict[str, dict[str, Any]] = {}
-        self._began: datetime | None = None
-        self._runs: deque[tuple[RunRecord, Exception | None]] = deque(maxlen=5)
+        self._runs = Runs()
+        self._clock = MovableClock()
+        self._namespaces = [self.namespace]
 
     async def __aenter__(self) -> Self:
         await self._connection.__aenter__()
-        namespace = await self.client.create(Namespace(metadata=ObjectMeta(name=self.namespace)))
-        self._began = namespace.metadata.creation_timestamp
+        await self._stage.open()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         async with contextlib.AsyncExitStack() as stack:
+            stack.callback(self._runs.warn_of_unseen)
             stack.push_async_exit(self._connection)
-            stack.push_async_callback(self._delete_created)
+            stack.push_async_callback(self._stage.clear)
+            stack.push_async_callback(self._webhooks.remove_all)
             for manager in list(self._running):
                 stack.push_async_callback(self.stop, manager)
+            await self._stage.let_finalize(self._live())
 
-    async def install_crds(self, *models: type[Object]) -> None:
-        """Generated from the models. A stand-in never replaces a CRD that the cluster has."""
-        ours = {kind_of(model).name for model in models if not kind_of(model).external}
-        crds = [
-            crd for crd in crds_to_install(models) if crd["spec"]["names"]["kind"] in ours or await self._lacks(crd)
-        ]
-        await install_crds(self.client, crds)
+    async def install_crds(self, *sources: type[Object] | Hook) -> None:
+        """Generate CRDs from models, and from a `Conversion` where versions differ, and install them.
+
+        A kind that is `external` gets a stand-in with no validation, unless the cluster has its CRD.
+        """
+        models = [cast(type[Object], source) for source in sources if not is_hook(source)]
+        await self._install_crds([], Hooks(filter(is_hook, sources)), models)
 
     async def apply(self, *manifests: Manifest | str | Path) -> None:
-        """Models, dicts, files or folders, with their statuses, in any order."""
-        loaded = (load_manifests([Path(m)]) if isinstance(m, str | Path) else [to_dict(m)] for m in manifests)
-        await apply_manifests(self.client, [manifest for group in loaded for manifest in group])
+        """Store models, dicts, files or folders, with their statuses, in any order. A capture is loaded whole."""
+        groups = (load_manifests([Path(m)]) if isinstance(m, str | Path) else [to_dict(own(m))] for m in manifests)
+        loaded = [manifest for group in groups for manifest in group]
+        await apply_manifests(self.client, loaded)
+        captured = {key_of(manifest).namespace for manifest in loaded if is_exported(manifest)}
+        self._namespaces += sorted(captured - {"", *self._namespaces})
 
     async def start(
-        self, *reconcilers: Reconciler[Any] | type[Reconciler[Any]], install_crds: bool = True, **options: Any
+        self,
+        *reconcilers: Reconciler[Any] | type[Reconciler[Any]] | Hook,
+        install_crds: bool = True,
+        rbac: bool = False,
+        register_webhooks: bool = True,
+        **options: Any,
     ) -> Manager:
-        """Run reconcilers until the test ends. `options` are Manager's; `namespaces` is by default this test's."""
-        instances = [entry() if isinstance(entry, type) else entry for entry in reconcilers]
+        """Run reconcilers, webhooks and conversions until the test ends.
+
+        Args:
+            install_crds: First install the CRDs of all their kinds. On by default.
+            rbac: Run with just the permissions that `trimtab manifests rbac` prints. By default, as an administrator.
+            register_webhooks: Have the API server call the webhooks and conversions until `stop`. On by default.
+            options: Those of `Manager`. `namespaces` is by default the test's, and those of a capture that has been
+                applied; `[]` is all.
+        """
+        instances, hooks = split_hooks(reconcilers)
         if install_crds:
-            await self.install_crds(*models_of(instances))
-        defaults = {"kubeconfig": self.kubeconfig, "namespaces": [self.namespace], "shutdown_timeout": 2}
-        manager = Manager(instances, **cast(dict[str, Any], defaults | options))
-        started = _Started(lambda: self._observe(manager))
+            await self._install_crds(instances, hooks, [])
+        defaults = {"kubeconfig": self.kubeconfig, "namespaces": self._namespaces, "shutdown_timeout": 2}
+        chosen: dict[str, Any] = {**defaults, "webhook_shutdown_delay": 0, **options}
+        registration = await self._webhooks.prepare(hooks, chosen) if hooks and register_webhooks else None
+        chosen |= registration.options if registration else {}
+        manager = Manager([*instances, *hooks.instances], **chosen)
+        identity = [await restricted_identity(self.client, instances, hooks, chosen)] if rbac else []
+        prepare_for_test(manager, self._clock, AfterWrite(self._stage.note), *identity)
+        started = _Started(lambda: internals_of(manager)[0].observers.append(self._runs.note))
         task = asyncio.create_task(manager.run(task_status=started))
         await asyncio.wait([task, started.future], return_when=asyncio.FIRST_COMPLETED)
         if task.done():
             task.result()
         self._running[manager] = task
+        if registration:
+            await self._webhooks.complete(manager, registration, chosen["namespaces"])
         with contextlib.suppress(AssertionError):  # so that what the test makes next is a change, not part of the start
             await self.wait_until(lambda: task.done() or _has_listed(manager), timeout=_FIRST_LISTS)
         return manager
@@ -98,11 +145,18 @@ class Environment:
     async def stop(self, manager: Manager) -> None:
         """Stop it gracefully, and raise what it ended with."""
         manager.stop()
-        await self._running.pop(manager)
+        try:
+            await self._running.pop(manager)
+        finally:
+            await self._webhooks.remove(manager)
 
     async def kill(self, manager: Manager) -> None:
-        """End it as a crash would: running reconciles are cut short, no status is saved, and no Lease is released."""
+        """End it as a crash would: running reconciles are cut short, no status is saved, and no Lease is released.
+
+        Its webhooks stay registered, and so fail, until the next `start` with webhooks or the test's end.
+        """
         task = self._running.pop(manager)
+        self._webhooks.abandon(manager)
         if not task.done():
             shared, controllers = internals_of(manager)
             for cache in (shared.cache, *(cache for c in controllers for cache in c.remotes.caches)):
@@ -114,13 +168,58 @@ class Environment:
         """Wait until the reconcilers have seen everything and have nothing to do. Then check what must not happen."""
         with anyio.move_on_after(timeout):
             while True:
-                before = list(self._runs)
+                before = self._runs.count
+                await self._stage.at_rest()
                 for manager in self._running:
                     await self._settle(manager)
-                if len(self._running) < 2 or list(self._runs) == before:
+                if self._stage.is_at_rest and (len(self._running) < 2 or self._runs.count == before):
                     return
         busy = "; ".join(entry for manager in self._running for entry in unsettled(manager)) or "a cache is behind"
         raise AssertionError(f"not at rest after {timeout:g} s: {busy}{self._diagnosis()}")
+
+    async def advance(self, duration: timedelta | float, *, timeout: float = TIMEOUT) -> None:
+        """Move the clock of `ctx.now()`, `Requeue`, `retry_after` and backoff. Run what falls due, and settle.
+
+        Leases, timeouts and the API server's own timestamps keep real time. `timeout` is for each step.
+        """
+        left = duration.total_seconds() if isinstance(duration, timedelta) else float(duration)
+        if not 0 <= left < math.inf:
+            raise ValueError("the clock moves only forward, and by a finite time")
+        await self.settle(timeout=timeout)
+        while (step := self._clock.until_next_timer()) <= left:
+            left, writes = left - step, self._stage.writes
+            self._clock.move(step)
+            await until_idle(list(self._running), timeout)
+            if self._stage.writes != writes:
+                await self.settle(timeout=timeout)
+        self._clock.move(left)
+        await self.settle(timeout=timeout)
+
+    async def make_ready(self, obj: ObjectT) -> ObjectT:
+        """Write the status that Kubernetes would once a workload, Job, Pod, claim or load balancer is up or done.
+
+        The object only names it, and need not exist yet. It returns the object with that status.
+        """
+        kind, (namespace, name) = kind_of(obj), key_of(obj)
+        model = type(obj) if hasattr(type(obj), "__kind__") else unstructured_model(kind)
+        live = await self.wait_for(model, name, namespace=namespace or None)
+        return cast(ObjectT, await self.client.patch(live, {"status": ready_status(to_dict(live))}, status=True))
+
+    async def outcome(
+        self, model: type[Object], name: str, *, namespace: str | None = None, reconciler: str | None = None
+    ) -> LastRun:
+        """How the object's last run ended, once it has had one and the reconcilers have settled.
+
+        If several reconcile its kind, `reconciler` names one; by default it is the one that ran last.
+        """
+        kind = kind_of(model)
+        key = Key((namespace or self.namespace) if kind.namespaced else "", name)
+        await self._poll(
+            lambda: self._runs.last(kind.name, key, reconciler), TIMEOUT, lambda: f"{kind.name} {key} has had no run"
+        )
+        with contextlib.suppress(AssertionError):  # another object may be busy for ever
+            await self.settle(timeout=_FIRST_LISTS)
+        return self._runs.ask(kind.name, key, reconciler)
 
     async def wait_for(
         self,
@@ -133,11 +232,14 @@ class Environment:
     ) -> ObjectT:
         """The object, once it exists and the condition holds. A condition that raises does not hold yet."""
         last: ObjectT | None = None
+        first_run_due = time.monotonic() + min(_FIRST_RUN, timeout / 2)
 
         async def holds() -> list[ObjectT]:
             nonlocal last
             last = await self._find(model, name, namespace)
-            return [last] if last is not None and condition(last) else []
+            if last is None or (time.monotonic() < first_run_due and self._awaits_first_run(last)):
+                return []
+            return [last] if condition(last) else []
 
         def describe() -> str:
             state = f"It is:\n{_shown(last)}" if last is not None else "It does not exist."
@@ -148,6 +250,7 @@ class Environment:
     async def wait_until_gone(
         self, model: type[ObjectT], name: str, *, namespace: str | None = None, timeout: float = TIMEOUT
     ) -> None:
+        """Return once the object does not exist."""
         last: ObjectT | None = None
 
         async def is_gone() -> bool:
@@ -165,7 +268,7 @@ class Environment:
         return await self._poll(condition, timeout, lambda: f"this did not come to hold: {_source_of(condition)}")
 
     async def events(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> list[Event]:
-        """The Events on an object, oldest first. Call `settle` first."""
+        """The Events on an object, oldest first. They are sent in the background, so call `settle` first."""
         metadata = to_dict(await self.client.get(model, name, namespace=namespace))["metadata"]
         fields = f"involvedObject.uid={metadata['uid']}"
         return await self.client.list(Event, namespace=metadata.get("namespace", "default"), fields=fields)
@@ -200,15 +303,26 @@ class Environment:
     def _diagnosis(self) -> str:
         lines = [f"Not ready: {problem}" for manager in self._running for problem in manager.readiness_problems()]
         lines += [f"A manager ended with {_ending_of(task)!r}" for task in self._running.values() if task.done()]
-        for record, error in self._runs:
-            ending = f"{record.outcome} ({error!r})" if error else record.outcome
-            lines.append(f"Recent run: {record.controller} on {record.kind} {record.key}: {ending}")
-        return "".join(f"\n{line}" for line in dict.fromkeys(lines) or ["No reconcile has run."])
+        return "".join(
+            f"\n{line}" for line in dict.fromkeys([*lines, *self._runs.described()]) or ["No reconcile has run."]
+        )
 
-    def _observe(self, manager: Manager) -> None:
-        shared, _ = internals_of(manager)
-        shared.observers.append(lambda record, error: self._runs.append((record, error)))
-        shared.cache.connection.add(AfterWrite(self._remember))
+    def _awaits_first_run(self, obj: Object) -> bool:
+        """The CRD's default condition must not pass for the reconciler's, as in a wait for `status.conditions`."""
+        document = document_of(obj)
+        is_pending = document is not None and PENDING["message"].encode() in document.raw
+        controllers = (controller for manager in self._live() for controller in internals_of(manager)[1])
+        return is_pending and any(controller.declared.kind.name == kind_of(obj).name for controller in controllers)
+
+    def _live(self) -> list[Manager]:
+        return [manager for manager, task in self._running.items() if not task.done()]
+
+    async def _install_crds(self, reconcilers: list[Reconciler[Any]], hooks: Hooks, models: list[type[Object]]) -> None:
+        every = [*models_of(reconcilers), *hooks.models, *models]
+        ours = {kind_of(model).name for model in every if not kind_of(model).external}
+        generated = crds_to_install(reconcilers, hooks, models=models)
+        crds = [crd for crd in generated if crd["spec"]["names"]["kind"] in ours or await self._lacks(crd)]
+        await install_crds(self.client, crds)
 
     async def _find(self, model: type[ObjectT], name: str, namespace: str | None) -> ObjectT | None:
         try:
@@ -223,39 +337,6 @@ class Environment:
         except NotFound:
             return True
 
-    async def _remember(self, result: WriteResult) -> None:
-        write = result.write
-        if result.gone and not write.dry_run:
-            self._created.pop(result.uid, None)
-            return
-        if write.verb not in ("create", "apply") or write.dry_run or not result.returned_object:
-            return
-        # Another test may name the same namespace, and without a namespace controller a deleted one never goes.
-        if write.resource.kind == "Namespace" and result.key.name != self.namespace:
-            return
-        # An apply may have met an object that was there before the test.
-        created = result.stored().parse(_Metadata).metadata.creation_timestamp
-        if write.verb == "create" or (
-            write.resource.kind != "CustomResourceDefinition" and _since(created, self._began)
-        ):
-            metadata = {"namespace": result.key.namespace, "name": result.key.name, "uid": result.uid}
-            self._created[result.uid] = {
-                "apiVersion": write.resource.api_version,
-                "kind": write.resource.kind,
-                "metadata": metadata,
-            }
-
-    async def _delete_created(self) -> None:
-        for obj in reversed(list(self._created.values())):
-            with contextlib.suppress(NotFound, KindNotServed, Conflict, Invalid):
-                if obj["kind"] not in ("Event", "Namespace", "CustomResourceDefinition"):
-                    await self.client.patch(obj, {"metadata": {"uid": obj["metadata"]["uid"], "finalizers": None}})
-                await self.client.delete(obj)
-
-
-class _Metadata(Resource):
-    pass
-
 
 def _has_listed(manager: Manager) -> bool:
     return all(controller.is_filled or controller.waiting_for for controller in internals_of(manager)[1])
@@ -263,10 +344,6 @@ def _has_listed(manager: Manager) -> bool:
 
 def _ending_of(task: asyncio.Task[None]) -> BaseException | None:
     return asyncio.CancelledError() if task.cancelled() else task.exception()
-
-
-def _since(moment: datetime | None, start: datetime | None) -> bool:
-    return bool(moment and start and moment >= start)
 
 
 class _Started:

@@ -1,15 +1,17 @@
 """Puts CRDs and manifests into a cluster, in whatever order they were given."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import anyio
 import msgspec
 
-from trimtab.controller.access.reconciler_access import ReconcilerAccess
+from trimtab.controller.access.reconciler_access import ReconcilerAccess, ready_conditions_of
 from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.testing.restoring import Restoration, is_exported
+from trimtab.controller.webhooks.hooks import Hooks
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import AlreadyExists, ApiError, ConfigError, KindNotServed, NotFound
 from trimtab.kubeapi.resources import Object, key_of, kind_of
@@ -17,7 +19,16 @@ from trimtab.kubeapi.resources import Object, key_of, kind_of
 Json = dict[str, Any]
 
 _CRD_TIMEOUT = 60
-_SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
+_SET_BY_SERVER = (
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "managedFields",
+    "selfLink",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+)
 
 
 def models_of(reconcilers: Iterable[Reconciler[Any]]) -> list[type[Object]]:
@@ -31,29 +42,23 @@ def is_crd(manifest: Mapping[str, Any]) -> bool:
 
 
 def crds_to_install(
-    models: Iterable[type[Object]],
-    manifests: Sequence[Json] = (),
+    reconcilers: Sequence[Reconciler[Any]],
+    hooks: Hooks,
     *,
-    converted: Collection[type[Object]] = (),
-    conversion_webhook: Callable[[str], Json] | None = None,
-    ready_conditions: Mapping[type[Object], str | None] | None = None,
+    models: Iterable[type[Object]] = (),
+    manifests: Sequence[Json] = (),
 ) -> list[Json]:
-    """The CRDs among the manifests, and generated ones or stand-ins for the models' other kinds. See `crd_for`."""
+    """The CRDs among the manifests, and generated ones or stand-ins for all other kinds. None has conversion yet."""
 
     def identity(crd: Json) -> tuple[object, object]:
         spec = crd.get("spec") or {}
         return spec.get("group"), (spec.get("names") or {}).get("kind")
 
     given = {identity(crd): crd for crd in filter(is_crd, manifests)}
-    others = [model for model in models if (kind_of(model).group, kind_of(model).name) not in given]
-    generated = crds_for(
-        others,
-        stand_ins=True,
-        converted=converted,
-        conversion_webhook=conversion_webhook,
-        ready_conditions=ready_conditions,
-    )
-    return [*generated, *given.values()]
+    every = [*models_of(reconcilers), *hooks.models, *models]
+    others = [model for model in every if (kind_of(model).group, kind_of(model).name) not in given]
+    ready = ready_conditions_of(map(ReconcilerAccess, reconcilers))
+    return [*crds_for(others, stand_ins=True, converted=hooks.converted, ready_conditions=ready), *given.values()]
 
 
 async def install_crds(client: Client, crds: Sequence[Json]) -> None:
@@ -86,10 +91,14 @@ async def apply_manifests(client: Client, manifests: Sequence[Json]) -> list[Jso
     """Create or apply each, with its status, making the namespaces that they name. Returns them as stored."""
     await install_crds(client, list(filter(is_crd, manifests)))
     others = sorted((m for m in manifests if not is_crd(m)), key=lambda manifest: manifest["kind"] != "Namespace")
-    stored = []
-    for manifest in others:
+    restoration, stored = Restoration(client, list(filter(is_exported, others))), []
+    for manifest in restoration.owners_first(others):
         with _naming(manifest):
-            stored.append(await _apply_with_status(client, manifest))
+            made = await _apply_with_status(client, await restoration.prepared(manifest))
+            stored.append(restoration.note(manifest, made))
+    for manifest, made in restoration.made:
+        with _naming(manifest):
+            await restoration.finish(manifest, made)
     return stored
 
 

@@ -1,6 +1,7 @@
 """Waits until a manager has come to rest, by asking the server and not by guessing at a quiet time."""
 
 import anyio
+import anyio.lowlevel
 
 from trimtab.controller.controller import Controller
 from trimtab.controller.manager import Manager, internals_of
@@ -36,6 +37,16 @@ async def settle(manager: Manager) -> None:
             await anyio.sleep(_POLL)
     finally:
         shared.observers.remove(count)
+
+
+async def until_idle(managers: list[Manager], timeout: float) -> None:
+    """Until no key is due or held, without asking the server."""
+    controllers = [controller for manager in managers for controller in internals_of(manager)[1]]
+    with anyio.move_on_after(timeout):
+        await anyio.lowlevel.checkpoint()
+        while busy := [c for c in controllers if c.is_working and (len(c.queue) or c.queue.held)]:
+            await anyio.lowlevel.checkpoint()
+            await busy[0].workers.idle()
 
 
 def unsettled(manager: Manager) -> list[str]:

@@ -7,17 +7,21 @@ from typing import Any
 
 import msgspec
 
-from trimtab.controller.access.reconciler_access import ReconcilerAccess
+from trimtab.controller.access.reconciler_access import ReconcilerAccess, ready_conditions_of
 from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.manifests.rbac import guessed_plurals
 from trimtab.controller.manifests.stand_in_settings import required_paths, with_stand_ins
-from trimtab.controller.plugins import installed_names, load_plugins, reconcilers_of
+from trimtab.controller.plugins import hooks_of, installed_names, load_plugins, reconcilers_of
 from trimtab.controller.reconciler import Reconciler, settings_model
+from trimtab.controller.webhooks import manifests
+from trimtab.controller.webhooks.installation import Installation
 from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Object, kind_of
-from trimtab.tools.chart.permissions import Permissions, permissions_of
+from trimtab.tools.chart.permissions import WATCHED, Permissions, chart_rules, permissions_of
 from trimtab.tools.chart.settings_schema import definition, settings_schema
+
+_PLACEHOLDERS = Installation("__WEBHOOKS__", "__NAMESPACE__")  # which the templates fill in
 
 
 @dataclass
@@ -46,8 +50,11 @@ def describe(
     built = {cls: with_stand_ins(cls, config, assignments, [*others, *every_name]) for cls in classes}
     permissions = {cls: permissions_of(reconciler) for cls, reconciler in built.items()}
     models = {cls: ReconcilerAccess(reconciler).local.models for cls, reconciler in built.items()}
-    every_model = [model for cls in classes for model in models[cls]]
-    crds = crds_for(every_model, stand_ins=False)
+    hooks = hooks_of(plugins)
+    every_model = [*(model for cls in classes for model in models[cls]), *hooks.models]
+    ready = ready_conditions_of(map(ReconcilerAccess, built.values()))
+    crds = crds_for(every_model, stand_ins=False, converted=hooks.converted, ready_conditions=ready)
+    crds = manifests.with_conversion(crds, hooks, _PLACEHOLDERS)
 
     settings = {name: settings_schema(None, (name,), {}) for name in choices}
     settings |= {cls.name: _schema_of(cls, permissions[cls]) for cls in classes if settings_model(cls)}
@@ -61,6 +68,16 @@ def describe(
             for name, members in choices.items()
         },
     }
+    if hooks:
+        operator["webhooks"] = {
+            "inSources": any(plugin.hooks for plugin in plugins[: len(sources)]),
+            "plugins": [plugin.name for plugin in plugins[len(sources) :] if plugin.hooks],
+            "crds": crd_names(crds, hooks.models),
+            "rules": list(chart_rules(manifests.read_rights(hooks, [WATCHED]))),
+            "certificateRules": manifests.certificate_rules(hooks, _PLACEHOLDERS),
+            "configurations": manifests.configurations(hooks, _PLACEHOLDERS),
+            "confinedConfigurations": manifests.configurations(hooks, _PLACEHOLDERS, ["__WATCHED__"]),
+        }
     return Description(operator, crds, settings, list(filter(None, [guessed_plurals(every_model)])))
 
 

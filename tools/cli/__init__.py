@@ -12,10 +12,12 @@ _COMMANDS = {
     "run": "Run reconcilers against a cluster.",
     "dev": "Try reconcilers on a private control plane.",
     "why": "Explain an object's last runs in a running controller.",
+    "capture": "Print an object and all that its last run read, to repeat that run.",
     "new": "Start an operator project.",
     "models": "Print typed models for CRDs.",
-    "manifests": "Print CRDs or RBAC rules.",
-    "envtest": "Fetch the control plane's binaries.",
+    "manifests": "Print CRDs, RBAC rules or webhook configurations, or write a chart.",
+    "migrate": "Rewrite stored objects in their kind's storage version.",
+    "envtest": "Start a bare control plane, or fetch its binaries.",
 }
 
 

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import click
 
-from trimtab.controller.observe.addresses import DEFAULT_WHY_ADDRESS
+from trimtab.controller.observe.addresses import DEFAULT_METRICS_ADDRESS, DEFAULT_WHY_ADDRESS
 from trimtab.controller.testing.assets import require_extra
 from trimtab.controller.testing.credentials import LOOPBACK
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.metrics.server import split_address
 from trimtab.tools.cli.options import Duration, option, reconciler_options
-from trimtab.tools.dev.messages import Load
+from trimtab.tools.dev.messages import Addresses, Load
 
 _INTERRUPTED = 130
+_METRICS_ADDRESS = LOOPBACK + DEFAULT_METRICS_ADDRESS
 
 
 @click.command("dev")
@@ -32,6 +33,7 @@ _INTERRUPTED = 130
 @click.option("--once", is_flag=True, help="Exit at rest: with 1 if a reconcile is failing, or if rest never comes.")
 @click.option("--timeout", type=Duration(), default="30s", show_default=True, help="How long to wait for rest.")
 @option("--why-bind-address", default=DEFAULT_WHY_ADDRESS, help="For `trimtab why`, on loopback; 0 is off.")
+@option("--metrics-bind-address", default=_METRICS_ADDRESS, help="For /metrics, on loopback; 0 is off.")
 @option("--log-level", type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False), default="info")
 def command(
     sources: tuple[str, ...],
@@ -42,6 +44,7 @@ def command(
     once: bool,
     timeout: float,
     why_bind_address: str,
+    metrics_bind_address: str,
     log_level: str,
 ) -> None:
     """Try reconcilers on a private control plane: those named, or else every installed plug-in.
@@ -55,31 +58,34 @@ def command(
     # `-f *.yaml` gives the option only the first file.
     globbed = [source for source in sources if source.lower().endswith((".yaml", ".yml", ".json"))]
     load = Load(tuple(source for source in sources if source not in globbed), names, config, assignments, log_level)
-    why_address = "0" if once else _free_loopback_address(why_bind_address)
+    addresses = Addresses(
+        _free_loopback_address("--why-bind-address", "0" if once else why_bind_address),
+        _free_loopback_address("--metrics-bind-address", "0" if once else metrics_bind_address),
+    )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        is_well = Session(load, [*manifests, *map(Path, globbed)], why_address, timeout, once).run()
+        is_well = Session(load, [*manifests, *map(Path, globbed)], addresses, timeout, once).run()
     except KeyboardInterrupt:
         raise SystemExit(_INTERRUPTED if once else 0) from None
     raise SystemExit(0 if is_well else 1)
 
 
-def _free_loopback_address(address: str) -> str:
+def _free_loopback_address(flag: str, address: str) -> str:
     """If the default port is taken, as by a second session, any other will do."""
     if address == "0":
         return address
     try:
         host, port = split_address(address)
     except ValueError as error:
-        raise ConfigError(f"--why-bind-address: {error}") from None
+        raise ConfigError(f"{flag}: {error}") from None
     if host not in (None, "localhost", LOOPBACK):
-        raise ConfigError(f"--why-bind-address: trimtab dev listens on loopback only. Write {LOOPBACK}:{port}")
+        raise ConfigError(f"{flag}: trimtab dev listens on loopback only. Write {LOOPBACK}:{port}")
     try:
         with socket.create_server((LOOPBACK, port)) as probe:
             return f"{LOOPBACK}:{probe.getsockname()[1]}"
     except OSError as error:
-        if address == DEFAULT_WHY_ADDRESS:
-            return _free_loopback_address(":0")
+        if address in (DEFAULT_WHY_ADDRESS, _METRICS_ADDRESS):
+            return _free_loopback_address(flag, ":0")
         cause = os.strerror(error.errno or 0).lower()
-        raise ConfigError(f"cannot listen on {address}: {cause}. Choose another --why-bind-address, or 0") from None
+        raise ConfigError(f"cannot listen on {address}: {cause}. Choose another {flag}, or 0") from None

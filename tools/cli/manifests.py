@@ -22,13 +22,15 @@ from trimtab.controller.manifests.rbac import (
 )
 from trimtab.controller.manifests.stand_in_settings import for_their_kinds
 from trimtab.controller.observe.printable import printable
-from trimtab.controller.plugins import load_plugins, reconcilers_of
+from trimtab.controller.plugins import hooks_of, load_plugins, reconcilers_of
+from trimtab.controller.webhooks.manifests import certificate_rules, read_rights, with_conversion
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Key, kind_of
 from trimtab.tools.chart.description import describe
 from trimtab.tools.chart.files import chart_files, pending_changes, write_changes
 from trimtab.tools.cli.compatible_with import compatible_with_option, require_compatible
 from trimtab.tools.cli.options import load, option, reconciler_options, require_choice, split_commas
+from trimtab.tools.cli.webhooks import cert_dir_option, installation_of, installation_options, webhooks
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _SERVICE_ACCOUNT = re.compile(rf"({_LABEL})[:/]((?=.{{1,253}}$){_LABEL}(?:\.{_LABEL})*)")
@@ -37,13 +39,17 @@ _ROLE_NAME = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.:]{0,252}")
 
 @click.group("manifests")
 def command() -> None:
-    """Print CRDs or RBAC rules as YAML, or write a Helm chart."""
+    """Print CRDs, RBAC rules or webhook configurations as YAML, or write a Helm chart."""
+
+
+command.add_command(webhooks)
 
 
 @command.command()
 @reconciler_options
 @click.option("--stand-ins", is_flag=True, help="Add a CRD with no schema for each third party's kind, for tests.")
 @compatible_with_option
+@installation_options
 def crds(
     sources: Sequence[str],
     names: Sequence[str],
@@ -51,17 +57,25 @@ def crds(
     assignments: Sequence[str],
     stand_ins: bool,
     compatible_with: Sequence[Path],
+    webhook_name: str,
+    webhook_namespace: str | None,
+    webhook_url: str,
 ) -> None:
     """Print the CRDs of the kinds that the reconcilers define: those named, or else every installed plug-in."""
-    classes = reconcilers_of(load_plugins(sources, split_commas(names)))
+    plugins = load_plugins(sources, split_commas(names))
+    classes, hooks = reconcilers_of(plugins), hooks_of(plugins)
+    installation = installation_of(webhook_name, webhook_namespace, webhook_url, is_needed=bool(hooks.conversions))
     reconcilers, unbuilt = for_their_kinds(classes, config, assignments)
     for name in unbuilt:
         click.echo(
             f"{name} cannot be built without its settings, so kinds that only __init__ declares are left out.", err=True
         )
     declared = [ReconcilerAccess(reconciler) for reconciler in reconcilers]
-    models = [model for entry in declared for model in (*entry.local.models, *entry.remote.models)]
-    printed = crds_for(models, stand_ins=stand_ins, ready_conditions=ready_conditions_of(declared))
+    models = [model for entry in declared for model in (*entry.local.models, *entry.remote.models)] + hooks.models
+    printed = crds_for(
+        models, stand_ins=stand_ins, converted=hooks.converted, ready_conditions=ready_conditions_of(declared)
+    )
+    printed = with_conversion(printed, hooks, installation)
     require_compatible(printed, compatible_with)
     click.echo(dump_manifests(printed), nl=False)
 
@@ -92,6 +106,8 @@ def crds(
 @option("--leader-election-namespace", "lease_namespace", help="The Lease's namespace.  [default: the account's]")
 @option("--selector", "-l", expose_value=False, help="As for `trimtab run`. RBAC cannot follow it.")
 @click.option("--chart-values", "as_values", is_flag=True, help="Print the rules as values for the Helm chart.")
+@installation_options
+@cert_dir_option
 def rbac(
     sources: Sequence[str],
     names: Sequence[str],
@@ -104,6 +120,10 @@ def rbac(
     lease_names: Sequence[str],
     lease_namespace: str | None,
     as_values: bool,
+    webhook_name: str,
+    webhook_namespace: str | None,
+    webhook_url: str,
+    webhook_cert_dir: Path | None,
 ) -> None:
     """Print the roles that `trimtab run` needs with the same arguments: a ClusterRole, and Roles where they suffice."""
     if not _ROLE_NAME.fullmatch(name):
@@ -114,9 +134,14 @@ def rbac(
         raise ConfigError(
             "the chart makes its own bindings and Lease rules: with --chart-values, leave those options out"
         )
-    _, reconcilers = load(sources, names, config, assignments)
-    namespaces = split_commas(namespaces)
-    rules = rules_by_namespace(rights_of(reconcilers, namespaces))
+    plugins, reconcilers = load(sources, names, config, assignments)
+    namespaces, hooks = split_commas(namespaces), hooks_of(plugins)
+    rules = rules_by_namespace(rights_of(reconcilers, namespaces) | read_rights(hooks, namespaces))
+    if hooks and not (webhook_cert_dir or as_values):
+        operators = webhook_namespace or (account.namespace if account else None)
+        installation = installation_of(webhook_name, operators, webhook_url, is_needed=True)
+        for namespace, entries in certificate_rules(hooks, installation).items():
+            rules.setdefault(namespace, []).extend(entries)
     if elects:
         home = lease_namespace or (account and account.namespace)
         if not home:

@@ -23,10 +23,12 @@ from trimtab.controller.observe.addresses import (
     DEFAULT_WHY_ADDRESS,
 )
 from trimtab.controller.observe.logs import LogFormat, configure_logging
+from trimtab.controller.plugins import hooks_of
 from trimtab.controller.scheduling.cancellation import CLEAN_UP_TIME
 from trimtab.informers.pacing import DEFAULT_WATCH_TIMEOUT
 from trimtab.kubeapi.log import Log
 from trimtab.tools.cli.options import Duration, load, option, reconciler_options, require_choice, split_commas
+from trimtab.tools.cli.webhooks import serving_options
 
 # A run's garbage has hardly any cycles, and by default the collector would look for them every few runs.
 _GC_THRESHOLDS = (20_000, 5, 10)
@@ -44,6 +46,7 @@ _LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=Fal
 @option("--metrics-bind-address", default=DEFAULT_METRICS_ADDRESS, help="For /metrics; 0 is off.")
 @option("--health-probe-bind-address", default=DEFAULT_HEALTH_PROBE_ADDRESS, help="For /healthz and /readyz; 0 is off.")
 @option("--why-bind-address", default=DEFAULT_WHY_ADDRESS, help="For `trimtab why`; 0 is off.")
+@serving_options
 @option("--leader-elect", is_flag=True, help="Reconcile only while holding a Lease.")
 @option("--leader-election-id", help="The Lease's name. Never change it.  [default: trimtab]")
 @option("--leader-election-namespace", help="The Lease's namespace.  [default: the Pod's, or the context's]")
@@ -77,11 +80,11 @@ def command(
     configure_logging(log_level, log_format)
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     require_choice(sources, names)
-    _, reconcilers = load(sources, names, config, assignments)
+    plugins, reconcilers = load(sources, names, config, assignments)
     namespaces = split_commas(namespaces)
     leader_election = _leader_election(options, leader_elect)
     manager = Manager(
-        reconcilers,
+        [*reconcilers, *hooks_of(plugins).instances],
         namespaces=namespaces,
         selector=selector,
         leader_election=leader_election,

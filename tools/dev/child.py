@@ -17,9 +17,11 @@ from trimtab.controller.manager import Manager
 from trimtab.controller.observe import reporting
 from trimtab.controller.observe.authors_code import folders_in_use, traceback_of
 from trimtab.controller.observe.logs import configure_logging
+from trimtab.controller.plugins import hooks_of
 from trimtab.controller.reconciler import Reconciler
-from trimtab.controller.testing.seeding import apply_manifests, crds_to_install, install_crds, is_crd, models_of
+from trimtab.controller.testing.seeding import crds_to_install
 from trimtab.controller.testing.settling import settle, unsettled
+from trimtab.controller.webhooks.hooks import Hooks
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.log import Log
@@ -27,6 +29,7 @@ from trimtab.tools.cli import options
 from trimtab.tools.dev.journal import Journal
 from trimtab.tools.dev.messages import Failed, Load, Loaded, Reported, Seeded, Start
 from trimtab.tools.dev.screen import Screen
+from trimtab.tools.dev.seeder import Seeder
 
 _SHUTDOWN_TIMEOUT = 2.0
 
@@ -52,37 +55,43 @@ def _serve(session: Connection) -> None:
     _configure_logging(load.log_level)
     sys.dont_write_bytecode = True  # cached bytecode looks fresh after an edit of the same size in the same second
     plugins, reconcilers = options.load(load.sources, load.names, load.config, load.assignments)
-    crds_to_install(models_of(reconcilers))  # checks the declarations and the models
+    hooks = hooks_of(plugins)
+    crds_to_install(reconcilers, hooks)  # checks the declarations and the models
     examples = dict.fromkeys(plugin.examples for plugin in plugins if plugin.examples)
     session.send(Loaded(list(examples), folders_in_use()))
     start: Start = session.recv()
     os.environ["KUBECONFIG"] = str(start.kubeconfig)
-    anyio.run(_run, session, reconcilers, start)
+    anyio.run(_run, session, reconcilers, hooks, start)
 
 
-async def _run(session: Connection, reconcilers: Sequence[Reconciler[Any]], start: Start) -> None:
-    manager = Manager(
-        reconcilers,
-        kubeconfig=start.kubeconfig,
-        why_bind_address=start.why_address,
-        shutdown_timeout=_SHUTDOWN_TIMEOUT,
-    )
+async def _run(session: Connection, reconcilers: Sequence[Reconciler[Any]], hooks: Hooks, start: Start) -> None:
     async with Client.from_kubeconfig(start.kubeconfig, field_manager="trimtab-dev") as client:
-        await install_crds(client, crds_to_install(models_of(reconcilers), start.manifests))
-        await apply_manifests(client, [manifest for manifest in start.manifests if not is_crd(manifest)])
-    session.send(Seeded())
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, manager.stop)
-    journal = Journal(manager, Screen())
-    failure: Exception | None = None
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_report_at_rest, session, manager, journal, start)
+        seeder = Seeder(client, reconcilers, hooks, start)
+        manager = Manager(
+            [*reconcilers, *hooks.instances],
+            kubeconfig=start.kubeconfig,
+            why_bind_address=start.addresses.why,
+            metrics_bind_address=start.addresses.metrics,
+            shutdown_timeout=_SHUTDOWN_TIMEOUT,
+            **seeder.manager_options,
+        )
+        await seeder.before_start()
+        journal = Journal(manager, Screen())
+
+        async def attend() -> None:
+            await seeder.after_start(journal.has_started)
+            session.send(Seeded())
+            await _report_at_rest(session, manager, journal, start)
+
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, manager.stop)
         try:
-            await manager.run(task_status=journal)
-        except Exception as error:
-            failure = error  # raised outside the group, which would wrap it
-        tasks.cancel_scope.cancel()
-    if failure:
-        raise failure
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(attend)
+                await manager.run(task_status=journal)
+                tasks.cancel_scope.cancel()
+        except ExceptionGroup as group:
+            error = group.exceptions[0]
+            raise error from error.__cause__
 
 
 async def _report_at_rest(session: Connection, manager: Manager, journal: Journal, start: Start) -> None:

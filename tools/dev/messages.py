@@ -23,12 +23,20 @@ class Loaded:
 
 
 @dataclass(frozen=True)
+class Addresses:
+    """Each is "0" if it is off."""
+
+    why: str
+    metrics: str
+
+
+@dataclass(frozen=True)
 class Start:
     """To a generation: run on this control plane."""
 
     kubeconfig: Path
     manifests: list[dict[str, Any]]  # every CRD, and the objects that have not been applied yet
-    why_address: str
+    addresses: Addresses
     timeout: float
     once: bool
 

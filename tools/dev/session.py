@@ -16,7 +16,7 @@ from trimtab.controller.testing.control_plane import ControlPlane
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.tools.dev.generation import Generation
 from trimtab.tools.dev.manifest_set import ManifestSet
-from trimtab.tools.dev.messages import Failed, Load, Loaded, Reported, Seeded, Start
+from trimtab.tools.dev.messages import Addresses, Failed, Load, Loaded, Reported, Seeded, Start
 from trimtab.tools.dev.saves import Saves
 from trimtab.tools.dev.screen import Screen
 
@@ -24,8 +24,8 @@ _REPORT_GRACE = 10.0  # past the deadline, by when a generation whose event loop
 
 
 class Session:
-    def __init__(self, load: Load, manifests: Sequence[Path], why_address: str, timeout: float, once: bool) -> None:
-        self._load, self._why_address, self._timeout, self._once = load, why_address, timeout, once
+    def __init__(self, load: Load, manifests: Sequence[Path], addresses: Addresses, timeout: float, once: bool) -> None:
+        self._load, self._addresses, self._timeout, self._once = load, addresses, timeout, once
         self._manifests = ManifestSet(manifests)
         self._uses_examples = not manifests
         self._plane = ControlPlane()
@@ -72,7 +72,7 @@ class Session:
         if self._running:
             self._running.stop()
         self._running, self._loading = generation, None
-        generation.send(Start(self._plane.kubeconfig, manifests, self._why_address, self._timeout, self._once))
+        generation.send(Start(self._plane.kubeconfig, manifests, self._addresses, self._timeout, self._once))
 
     def _await_report(self, generation: Generation) -> bool:
         answer = generation.receive(None)
@@ -134,9 +134,11 @@ class Session:
         screen.line(("In another terminal:", "bold"))
         screen.verbatim(f"  export KUBECONFIG={shlex.quote(str(self._plane.kubeconfig))}")
         screen.verbatim(f"  {shlex.quote(str(kubectl))} get events --all-namespaces")
-        if self._why_address != "0":
-            flag = "" if self._why_address == DEFAULT_WHY_ADDRESS else f" --address {self._why_address}"
+        if self._addresses.why != "0":
+            flag = "" if self._addresses.why == DEFAULT_WHY_ADDRESS else f" --address {self._addresses.why}"
             screen.verbatim(f"  trimtab why KIND/NAME{flag}")
+        if self._addresses.metrics != "0":
+            screen.verbatim(f"  curl http://{self._addresses.metrics}/metrics")
         screen.line("Saving the code or a manifest reloads it. Ctrl-C ends the session.")
         self._is_open = True
 

@@ -79,8 +79,8 @@ items:
                         - IgnoreNew
                         - MergeConfigMapItems
                         - Override
-                        description: What to do when the template already has a volume of this name.
                         default: Override
+                        description: What to do when the template already has a volume of this name.
                       volume:
                         type: object
                         description: A core/v1 Volume.
@@ -127,8 +127,8 @@ items:
                         - ErrorOnConflict
                         - IgnoreNew
                         - Override
-                        description: What to do when a container already has a mount at this path.
                         default: Override
+                        description: What to do when a container already has a mount at this path.
                       containers:
                         type: array
                         items:

@@ -134,9 +134,8 @@ def test_versions_that_differ_need_a_conversion():
     old, new = kind("v1", Hosted, storage=True), kind("v2", Page)
     with pytest.raises(ConfigError, match=r"v2 differs from its storage version v1 in .*spec\.host.*Conversion"):
         crd_for([old, new])
-    spec = crd_for([old, new], converted=[new], conversion_webhook=lambda name: {"url": name})["spec"]
+    spec = crd_for([old, new], converted=[new])["spec"]
     assert [(version["name"], version["storage"]) for version in spec["versions"]] == [("v2", False), ("v1", True)]
-    assert spec["conversion"]["webhook"]["clientConfig"] == {"url": f"things.{GROUP}"}
     assert "conversion" not in crd_for([kind(), kind("v2", Annotated[int, Meta(description="New.")])])["spec"]
     with pytest.raises(ConfigError, match="each have storage=True"):
         crd_for([old, kind("v2", storage=True)])

@@ -77,6 +77,7 @@ def test_a_setting_moves_its_role():
     ("args", "leases"),
     [
         (("--leader-elect", "--leader-election-id=widgets", "--service-account=ops:runner"), ["widgets"]),
+        (("--leader-elect", "--service-account=ops:runner"), ["trimtab"]),
         (("--leader-election-namespace=ops", "--leader-election-id=b", "--leader-election-id=a"), ["a", "b"]),
     ],
 )
@@ -104,7 +105,6 @@ def test_chart_values_hold_the_same_rules():
         (["--leader-elect"], "--leader-election-namespace"),
         (["--leader-election-namespace", "ops", "--leader-election-id", "A B"], "leader-election-id"),
         (["--leader-election-namespace", "a.b", "--leader-election-id", "a"], "leader-election-namespace"),
-        (["--leader-election-namespace", "ops"], "--leader-election-id"),
         (["--chart-values", "--leader-elect"], "--chart-values"),
         (["--reconciler", "nonesuch"], "nonesuch"),
     ],

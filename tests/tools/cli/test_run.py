@@ -82,11 +82,6 @@ async def test_it_outlives_a_401_at_the_start_and_the_reader_of_its_log(fault_pr
             process.kill()
 
 
-async def test_leader_election_needs_the_leases_name():
-    code, _, error = await trimtab("run", EXAMPLE, "--leader-elect")
-    assert (code, "needs --leader-election-id" in error) == (1, True)
-
-
 @pytest.mark.parametrize("command", [["run"], ["manifests", "rbac"]])
 async def test_an_error_in_the_authors_file_shows_only_its_traceback(tmp_path, command):
     (tmp_path / "broken.py").write_text("import no_such_dependency\n")

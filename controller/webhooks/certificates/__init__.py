@@ -1,0 +1,1 @@
+"""The certificate that the replicas serve, and the API server's trust in it."""
