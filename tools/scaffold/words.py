@@ -24,21 +24,9 @@ _PROJECT_FOLDERS = ("build", "chart", "dist", "src", "tests", "wheels")
 # The names that the templates use themselves.
 _CLASSES = {
     *("Annotated", "Column", "Condition", "Container", "Context", "Deployment", "Environment", "LABEL"),
-    *("LabelSelector", "Meta", "Model", "ObjectMeta", "Reconciler", "Resource"),
+    *("LabelSelector", "Meta", "Model", "ObjectMeta", "Reconciler", "Resource", "Service", "ServicePort", "ServiceSpec"),
 }
-_VARIABLES = {
-    "condition",
-    "ctx",
-    "deployment",
-    "hello",
-    "is_ready",
-    "kube",
-    "labels",
-    "metadata",
-    "ready",
-    "self",
-    "wanted",
-}
+_VARIABLES = {"ctx", "deployment", "hello", "kube", "labels", "metadata", "port", "self"}
 
 
 def words_for(name: str, kind: str, group: str | None, scope: Scope) -> dict[str, str]:
@@ -60,7 +48,7 @@ def words_for(name: str, kind: str, group: str | None, scope: Scope) -> dict[str
     placing = {
         "namespace_field": "    namespace: str\n",
         "namespace_entry": "  namespace: default\n",
-        "namespace_line": f"    deployment.metadata.namespace = {snake if is_plain else 'obj'}.spec.namespace\n",
+        "namespace_line": f"    metadata.namespace = {snake if is_plain else 'obj'}.spec.namespace\n",
         "namespace_parameter": "namespace: str",
         "namespace_keyword": "namespace=namespace, ",
         "namespace_argument": "kube.namespace",

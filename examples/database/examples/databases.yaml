@@ -1,0 +1,6 @@
+apiVersion: example.com/v1
+kind: Database
+metadata:
+  name: shop
+spec:
+  users: [web, reports]
