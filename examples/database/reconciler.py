@@ -59,7 +59,9 @@ async def login_for(database: Database, user: str, ctx: Context) -> Secret:
     name = f"{database.metadata.name}-{user}"
     found = await ctx.find(Secret, name)
     password = (found.data.get("password") if found else None) or secrets.token_urlsafe(24).encode()
-    return await ctx.apply(Secret(metadata=ObjectMeta(name=name), data={"username": user.encode(), "password": password}))
+    return await ctx.apply(
+        Secret(metadata=ObjectMeta(name=name), data={"username": user.encode(), "password": password})
+    )
 
 
 async def take_over_from_kopf(database: Database, ctx: Context) -> None:

@@ -1,9 +1,8 @@
 """The children of a Database."""
 
-from trimtab.kubeapi import ObjectMeta
+from trimtab.kubeapi import ObjectMeta, from_dict
 from trimtab.kubeapi.builtin.apps_v1 import StatefulSet
 from trimtab.kubeapi.builtin.core_v1 import Service, ServicePort, ServiceSpec
-from trimtab.kubeapi import from_dict
 
 from .kinds import ADMIN, Database
 

@@ -23,7 +23,9 @@ class ScheduledJobReconciler(Reconciler[ScheduledJob]):
         jobs = sorted(await ctx.list(Job, owned=True), key=_scheduled_at)
         active = [job for job in jobs if not (_has(job, "Complete") or _has(job, "Failed"))]
         status.active = [job.metadata.name for job in active]
-        status.last_schedule_time = max(filter(None, [status.last_schedule_time, *map(_scheduled_at, jobs)]), default=None)
+        status.last_schedule_time = max(
+            filter(None, [status.last_schedule_time, *map(_scheduled_at, jobs)]), default=None
+        )
 
         limits = {"Complete": spec.successful_jobs_history_limit, "Failed": spec.failed_jobs_history_limit}
         for ending, limit in limits.items():

@@ -24,7 +24,17 @@ _PROJECT_FOLDERS = ("build", "chart", "dist", "src", "tests", "wheels")
 # The names that the templates use themselves.
 _CLASSES = {
     *("Annotated", "Column", "Condition", "Container", "Context", "Deployment", "Environment", "LABEL"),
-    *("LabelSelector", "Meta", "Model", "ObjectMeta", "Reconciler", "Resource", "Service", "ServicePort", "ServiceSpec"),
+    *(
+        "LabelSelector",
+        "Meta",
+        "Model",
+        "ObjectMeta",
+        "Reconciler",
+        "Resource",
+        "Service",
+        "ServicePort",
+        "ServiceSpec",
+    ),
 }
 _VARIABLES = {"ctx", "deployment", "hello", "kube", "labels", "metadata", "port", "self"}
 
