@@ -244,6 +244,7 @@ class Controller(Part):
                     await asyncio.sleep(0)
 
     async def _work(self, job: Job) -> None:
+        self.queue.begin(job.key)
         try:
             if job.key in self._gone:
                 await self._report_gone(job)

@@ -165,6 +165,12 @@ class WorkQueue:
         self._metrics.queue_time.observe(now - since)
         return key
 
+    def begin(self, held: Key) -> None:
+        """Its worker reads the world only now, so what has added the key since it was handed out needs no second run."""
+        if (again := self._again.pop(held, None)) is not None:
+            since, priority, waited = self._held[held]
+            self._held[held] = (since, max(priority, again), waited)
+
     def done(self, key: Key) -> None:
         self._metrics.work_time.observe(self._clock.time() - self._held.pop(key)[0])
         if key in self._again:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.informers.objects import Sleeper, calls_during, stored
 from tests.support.widgets import Widget
-from trimtab.informers.indexes import MAX_IDLE_LABEL_INDEXES, UNINDEXABLE, FieldIndexer, by_controller
+from trimtab.informers.indexes import MAX_IDLE_LABEL_INDEXES, UNINDEXABLE, FieldIndexer, by_owner
 from trimtab.informers.store import Store
 from trimtab.informers.tracking import Subscribers, Topic
 from trimtab.kubeapi import Selector
@@ -12,7 +12,7 @@ from trimtab.kubeapi import Selector
 BY_LETTER = FieldIndexer("letters", Widget, lambda widget: list(widget.spec.source))
 # What each indexer should make of the fields that an object was built from.
 EXPECTED = {
-    by_controller: lambda fields: [fields["owner"]] if fields["owner"] else [],
+    by_owner: lambda fields: [fields["owner"]] if fields["owner"] else [],
     BY_LETTER: lambda fields: [UNINDEXABLE] if fields["spec"]["source"] == 7 else list(fields["spec"]["source"]),
 }
 
@@ -78,7 +78,7 @@ def test_a_selection_agrees_with_a_scan():
 
 @pytest.mark.parametrize("namespace", ["", "ns"])
 @pytest.mark.parametrize("labels", ["name=w1", "app=all,name in (w1,none)", "app=all,half=1,rare=yes", "rare"])
-@pytest.mark.parametrize("lookups", [[], [(by_controller, "x"), (BY_LETTER, "x")]], ids=["alone", "with indexes"])
+@pytest.mark.parametrize("lookups", [[], [(by_owner, "x"), (BY_LETTER, "x")]], ids=["alone", "with indexes"])
 def test_a_selection_costs_the_same_however_many_objects_it_leaves_out(namespace, labels, lookups):
     def cost(count):
         store, selector = Store(lambda change: None), Selector.of(labels)

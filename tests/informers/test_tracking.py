@@ -7,7 +7,7 @@ import pytest
 
 from tests.informers.objects import Sleeper, calls_during, stored
 from tests.support.widgets import Widget
-from trimtab.informers.indexes import FieldIndexer, by_controller
+from trimtab.informers.indexes import FieldIndexer, by_owner
 from trimtab.informers.own_writes.echoes import MAX_HELD
 from trimtab.informers.store import Store
 from trimtab.informers.tracking import Subscribers, Topic
@@ -21,14 +21,14 @@ SELECTORS = ["", "tier=x", "!tier", "tier", "tier in (x,y)", "tier in (x,y),tier
 def new_store():
     subscribers = Subscribers("Widget")
     store = Store(subscribers.notify)
-    for indexer in BY_SOURCE, by_controller:
+    for indexer in BY_SOURCE, by_owner:
         store.index(indexer)
     return store, subscribers
 
 
 def random_read(chance):
     model, selector = chance.choice([Widget, Unstructured, None]), Selector.of(chance.choice(SELECTORS))
-    by, namespace = chance.choice(["name", "scan", BY_SOURCE, by_controller]), chance.choice(["", "m", "n"])
+    by, namespace = chance.choice(["name", "scan", BY_SOURCE, by_owner]), chance.choice(["", "m", "n"])
     if by == "name":
         return Topic(by, namespace or "m", chance.choice("ab")), model, EVERYTHING
     return Topic(by, namespace, None if by == "scan" else chance.choice("xy")), model, selector
@@ -85,7 +85,7 @@ def test_exactly_the_readers_whose_reads_changed_are_woken():
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("by", ["name", BY_SOURCE, by_controller], ids=["name", "field", "owner"])
+@pytest.mark.parametrize("by", ["name", BY_SOURCE, by_owner], ids=["name", "field", "owner"])
 def test_a_change_costs_the_same_however_many_read_other_things(by):
     def cost(concerned, others):
         store, subscribers = new_store()

@@ -29,7 +29,12 @@ from trimtab.kubeapi import (
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, ResourceRequirements, Secret
 from trimtab.kubeapi.codec import document_of
 from trimtab.kubeapi.layout import check_model
-from trimtab.kubeapi.updates import desired_content, exact_patch, status_edited
+from trimtab.kubeapi.status import differs, stored_status
+from trimtab.kubeapi.updates import desired_content, desired_status, exact_patch
+
+
+def status_edited(obj):
+    return differs(stored_status(obj), desired_status(obj))
 
 
 class ReleaseSpec(Model):

@@ -1,4 +1,4 @@
-"""Today's code takes over a cluster that 0.1.0 left, and has nothing to change."""
+"""Today's code takes over a cluster that 0.1.0 left, and changes nothing but to add a `Ready` condition."""
 
 import pytest
 
@@ -10,6 +10,8 @@ from trimtab.kubeapi import NotFound
 from trimtab.kubeapi.builtin.apps_v1 import Deployment
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
 from trimtab.reconcilers.volume_overlay import VolumeOverlay
+
+SITE = "/apis/release.trimtab.dev/v1/namespaces/sites/sites/home"
 
 
 @pytest.mark.slow
@@ -23,10 +25,16 @@ async def test_stored_objects_are_taken_over_unchanged():
 
             await kube.start(*reconcilers(), install_crds=False, namespaces=[])
             await kube.settle()
-            assert await read(kube.client, objects) == before
+            after = await read(kube.client, objects)
+            was, now = before.pop(SITE), after[SITE]
+            *kept, ready = now["status"]["conditions"]
+            assert after == before | {SITE: now}
+            assert (now["spec"], now["status"] | {"conditions": kept}) == (was["spec"], was["status"])
+            assert (ready["type"], ready["status"]) == ("Ready", "True")
+            assert now["metadata"]["finalizers"] == was["metadata"]["finalizers"]
             await kube.install_crds(Site, VolumeOverlay)
             await kube.settle()
-            assert await read(kube.client, objects) == before
+            assert await read(kube.client, objects) == after
 
             # Unchanged because they are right, and not because they are no longer recognised.
             site = await kube.client.get(Site, "home", namespace="sites")

@@ -8,6 +8,7 @@ from tests.controller.faults.scene import cached, lists_begun, set_count, show_c
 from tests.support.widgets import Widget, WidgetSpec, WidgetStatus, reconciler, widget
 from trimtab.controller import Watch
 from trimtab.controller.testing.seeding import crds_to_install, install_crds
+from trimtab.controller.webhooks.hooks import Hooks
 from trimtab.kubeapi import KindNotServed, ObjectMeta, Resource, field, resource
 
 
@@ -25,7 +26,7 @@ async def gadget_kind(kube, monkeypatch):
 
 
 async def serve(kube, kind, *versions):
-    (crd,) = crds_to_install([kind])
+    (crd,) = crds_to_install([], Hooks(()), models=[kind])
     (template,) = crd["spec"]["versions"]
     names = ("v1", "v2", "v3")
     crd["spec"]["versions"] = [template | {"name": n, "served": n in versions, "storage": n == "v1"} for n in names]

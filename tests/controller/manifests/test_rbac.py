@@ -112,7 +112,7 @@ async def test_the_roles_let_a_leader_work_and_do_no_more(control_plane, kube, t
     await kube.wait_for(Lease, "ours", lambda lease: lease.spec.renew_time != first.spec.renew_time)
 
     async with Connection.from_kubeconfig(kubeconfig, None) as connection:
-        client = Client(connection, namespace=here)
+        client = Client(connection.branch(namespace=here))
         for attempt in (
             lambda: client.get(Lease, "theirs"),
             lambda: client.list(Lease),

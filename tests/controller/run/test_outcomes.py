@@ -182,7 +182,7 @@ async def test_the_finalizer_comes_first_and_goes_when_finalize_returns_none(kub
     await kube.client.delete(created)
     await kube.settle()
     assert (await kube.client.get(Widget, "w")).status.value == "cleaning up"
-    assert await kube.events(Widget, "w") == []
+    assert [event.reason for event in await kube.events(Widget, "w")] == ["NotFound"]
 
     await kube.client.create(config_map("permission"))
     await kube.settle()

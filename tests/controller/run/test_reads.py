@@ -27,7 +27,11 @@ async def outcome_of(kube, read, **attributes):
     ("read", "reads", "expected"),
     [
         (lambda ctx: ctx.find(Secret, "a"), (), "add Secret to its reads"),
-        (lambda ctx: ctx.find(ConfigMap, "a", namespace="other"), (ConfigMap,), "reads ConfigMap in other"),
+        (
+            lambda ctx: ctx.find(ConfigMap, "a", namespace="other"),
+            (ConfigMap,),
+            "read ConfigMap in the namespace other",
+        ),
         (
             lambda ctx: ctx.list(ConfigMap, namespace=ALL_NAMESPACES),
             (Watch(ConfigMap, namespace="default"),),

@@ -69,7 +69,7 @@ async def conditions(kube):
         ("later", "Busy", "not now", "Reconciling"),
         ("never", "Impossible", "not ever", "Stalled"),
         ("raises", "ReconcileFailed", "KeyError", "Reconciling"),
-        ("refused", "ReconcileFailed", "Not_A_Name", "Reconciling"),
+        ("refused", "Invalid", "Not_A_Name", "Reconciling"),
     ],
 )
 async def test_it_shows_how_the_run_ended_and_recovers(kube, mode, reason, said, companion):
@@ -103,7 +103,7 @@ async def test_an_object_that_was_never_reconciled_does_not_look_healthy(kube):
 async def test_the_authors_own_ready_stays_until_a_run_fails(kube):
     async def reconcile(obj, ctx):
         if obj.metadata.generation == 1:
-            set_condition(obj.status.conditions, Condition(type="Ready", status="False", reason="Warming"))
+            set_condition(obj.status.conditions, "Ready", False, reason="Warming")
         await by_mode(obj, ctx)
 
     await kube.start(reconciler(reconcile, Lamp))

@@ -23,6 +23,17 @@ def test_adds_while_a_key_is_held_cause_exactly_one_more_run():
     assert drain(queue) == ["a"]
 
 
+def test_an_add_before_the_worker_has_begun_causes_no_second_run():
+    queue, *_ = new_queue()
+    queue.add("a", Priority.BACKLOG)
+    key = queue.get_nowait()
+    queue.add("a")
+    queue.begin(key)
+    assert queue.priority_of(key) is Priority.FRESH
+    queue.done(key)
+    assert drain(queue) == []
+
+
 def test_a_fresh_change_overtakes_the_backlog_which_still_drains():
     queue, *_ = new_queue()
     for key in ("old1", "old2", "raised"):

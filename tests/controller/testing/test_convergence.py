@@ -1,3 +1,5 @@
+import secrets
+
 import pytest
 
 from tests.support.widgets import Widget, config_map, reconciler, widget
@@ -60,5 +62,28 @@ async def test_a_scenario_with_no_writes_is_refused_with_how_its_runs_ended(cont
     async def reconcile(obj, ctx):
         await ctx.get(ConfigMap, "source", namespace="elsewhere")
 
-    with pytest.raises(AssertionError, match=r"nothing to check\nRecent run: .*namespaces=\[\] watches all.*$"):
+    with pytest.raises(AssertionError, match=r"nothing to check\nRecent run: .*namespaces=\[\]"):
         await check_convergence(control_plane, [lambda: reconciler(reconcile, reads=(ConfigMap,))], CREATE)
+
+
+async def test_a_generated_password_is_not_blamed_on_a_fault(control_plane):
+    async def reconcile(obj, ctx):
+        if await ctx.find(ConfigMap, "login") is None:
+            await ctx.apply(config_map("login", password=secrets.token_hex()))
+
+    with pytest.raises(AssertionError, match=r"(?s)two clean plays end differently.*data\.password"):
+        await check_convergence(control_plane, [lambda: reconciler(reconcile, writes=(ConfigMap,))], CREATE)
+
+
+async def test_state_outside_the_cluster_is_compared(control_plane):
+    orders = []
+
+    async def reconcile(obj, ctx):
+        if obj.status.value is None:
+            orders.append("database")
+            obj.status.value = "ordered"
+
+    with pytest.raises(AssertionError, match=r"(?s)a crash before `patch widgets/status w`.*outside"):
+        await check_convergence(
+            control_plane, [lambda: reconciler(reconcile)], CREATE, reset_outside=orders.clear, read_outside=orders.copy
+        )

@@ -106,7 +106,8 @@ class Service:
     async def cut(self):
         """So that the next call is on a new connection."""
         for writer in list(self._writers):
-            writer.write_eof() if not writer.is_closing() else None
+            with contextlib.suppress(OSError):  # the other side has just left
+                writer.write_eof()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(5):
                 while self._writers:  # noqa: ASYNC110 (until the API server has noticed)

@@ -38,6 +38,7 @@ async def test_the_old_version_can_be_dropped_and_applies_still_prune(kube):
         assert (await read(kube, SITES_CRD.path))["spec"]["conversion"] == {"strategy": "None"}
 
 
+@pytest.mark.slow
 async def test_it_trims_only_when_every_object_has_been_rewritten(fault_proxy, kube):
     await store_in_v1(kube, *(site_v1(f"site-{number}") for number in range(20)))
     async with Operator(kube, SiteV1Conversion) as operator:

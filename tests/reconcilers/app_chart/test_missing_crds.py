@@ -52,7 +52,7 @@ async def test_another_cluster_without_charts_leaves_the_status_alone_until_it_h
     earlier = {"appVersion": "7", "version": "0.9.0", "release": {"status": "deployed"}}
     web = await kube.client.patch(web, {"status": earlier}, status=True)
     await site.start()
-    await kube.wait_until(lambda: any("does not serve Chart" in record.message for record, _ in kube._runs))
+    await kube.wait_until(lambda: "does not serve Chart" in kube._diagnosis())
     await site.add_app("local")
     await site.chart("local")
     await kube.settle()

@@ -116,7 +116,7 @@ async def test_an_outage_leaves_the_status_alone_and_delays_deletion(link, remot
         )
         await kube.client.patch(apps["kept"], {"spec": {"version": "2.0.0"}})
         await kube.client.delete(apps["deleted"])
-        await kube.wait_until(lambda: any(r.reason == "ClusterUnreachable" for r, _ in kube._runs))
+        await kube.wait_until(lambda: "ClusterUnreachable" in kube._diagnosis())
         with monkeypatch.context() as patch:
             patch.setattr(leaving, "CLEAN_UP_PATIENCE", timedelta(seconds=1))
             await site.annotate(apps["deleted"], {"app-operator.giantswarm.io/paused": "true"})
