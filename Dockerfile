@@ -16,6 +16,6 @@ COPY --from=build /opt/trimtab /opt/trimtab
 ENV PATH=/opt/trimtab/bin:$PATH
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
-EXPOSE 8080 8081
+EXPOSE 8080 8081 9443
 ENTRYPOINT ["trimtab"]
 CMD ["run"]

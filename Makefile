@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := controller informers kubeapi metrics reconcilers tools
 
-.PHONY: bench recovery soak setup lint format test test-slow demo builtin chart e2e clean
+.PHONY: bench recovery soak setup lint format test test-slow demo builtin chart reference e2e clean
 
 setup: .venv/installed build/links/trimtab/tools
 
@@ -11,16 +11,19 @@ setup: .venv/installed build/links/trimtab/tools
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# mypy and editors cannot follow setuptools' package-dir mapping, so they get the layout as links.
-build/links/trimtab/tools:
+# mypy and editors cannot follow setuptools' package-dir mapping, so they get the layout as links, and as a stub package.
+build/links/trimtab/tools: .venv/installed
 	mkdir -p $(@D)
 	for package in $(PACKAGES); do ln -sfn ../../../$$package $(@D)/$$package; done
+	ln -sfn "$(CURDIR)/$(@D)" "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/trimtab-stubs"
+	touch $@
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --exclude benchmarks/peers/ helm/regenerate.py benchmarks examples
+	$(BIN)/mypy --exclude benchmarks/peers/ benchmarks examples helm/regenerate.py
+	$(BIN)/mypy docs/regenerate.py
 	$(BIN)/lint-imports
 
 format: setup
@@ -53,9 +56,11 @@ builtin: setup
 chart: setup
 	$(BIN)/python helm/regenerate.py
 
-# Needs Docker, kind, kubectl and Helm.
-e2e:
-	tests/e2e/smoke.sh
+reference: setup
+	$(BIN)/python docs/regenerate.py
+
+e2e: setup
+	tests/e2e/run.sh
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -86,7 +86,7 @@ class Cluster:
         return Client(self._connection)
 
     async def get(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT:
-        """Raises NotFound. If that is not caught, the object is blocked until what it asked for appears."""
+        """From the cache. Raises NotFound, which, if it is not caught, blocks the object until the other appears."""
         found = await self.find(model, name, namespace=namespace)
         if found is None:
             kind = kind_of(model)
@@ -96,6 +96,7 @@ class Cluster:
         return found
 
     async def find(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT | None:
+        """Like `get`, but None if the object does not exist. Its appearance wakes the reconciled object too."""
         self._run.require_live()
         if namespace is ALL_NAMESPACES:
             raise ValueError("an object is read by name from one namespace: use ctx.list to look in all")
@@ -116,7 +117,8 @@ class Cluster:
         """Sorted by name. `index` is a name and a value; `owned` keeps the reconciled object's children.
 
         Without `labels` it lists all; `labels=None` is an absent selector, which matches nothing.
-        An object that does not fit the model raises DecodeError, unless `skip_invalid` is set.
+        An object that does not fit the model raises DecodeError, unless `skip_invalid` is set. With `index`, so does
+        any such object in the namespace, since it might have matched. `owned` looks in all watched namespaces.
         """
         self._run.require_live()
         everywhere = namespace is ALL_NAMESPACES or (owned and namespace is None)

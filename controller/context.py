@@ -61,7 +61,10 @@ class Context(Cluster):
             events.record(self._run.record.controller, subject, type, reason, message)
 
     async def save_status(self, obj: Object | None = None) -> bool:
-        """Save the reconciled object's status now, or another object's. False if it had not changed."""
+        """Save the reconciled object's status now, or another object's. False if it had not changed.
+
+        Another object's needs `Grant(Kind, ["patch"], subresource="status")`.
+        """
         self._run.require_live()
         if obj is not None:
             await self._require(obj, "patch", subresource="status")

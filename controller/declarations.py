@@ -21,7 +21,7 @@ class Watch:
     metadata_only: bool = False
     """Cache and read only `metadata`. Every new resource version wakes the readers."""
     lazy: bool = False
-    """Cache only `metadata`; fetch a whole object when it is read, and keep it while some key depends on it."""
+    """Cache only `metadata`; fetch a whole object when it is read, and keep it while some run has read it."""
     managed_fields: bool = False
     """Keep `metadata.managedFields`."""
     indexes: Mapping[str, Callable[[Any], Iterable[str] | str | None]] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Watch:
 
 @dataclass(frozen=True)
 class Grant:
-    """Verbs on a kind or one of its subresources, with no watch."""
+    """Verbs on a kind or one of its subresources, with no watch. `ctx.apply` under one needs get, create and patch."""
 
     kind: type[Object]
     verbs: Sequence[str]

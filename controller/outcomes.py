@@ -19,7 +19,10 @@ _MAX_MESSAGE = 4096
 
 @dataclass(frozen=True, kw_only=True)
 class Requeue:
-    """Run again after this long, in seconds if it is a number, or sooner if something that was read changes."""
+    """Run again after this long, in seconds if it is a number, or sooner if something that was read changes.
+
+    With no time it runs again after 5 ms, doubling to 1 s while that repeats.
+    """
 
     after: float | timedelta = 0
 
@@ -54,7 +57,7 @@ class Waiting(Exception):
 
 
 class CacheUnavailable(Exception):
-    """A cache cannot be read: it is still `syncing`, or is failing. The key runs again once that changes."""
+    """A cache cannot be read: it is still `syncing`, or is failing. The object runs again once that changes."""
 
     def __init__(self, message: str, *, syncing: bool = False) -> None:
         super().__init__(message)

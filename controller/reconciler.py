@@ -34,21 +34,25 @@ class Reconciler(ABC, Generic[ObjectT]):
     name: str
     """The field manager and the metrics label: keep it stable. `WidgetReconciler` has `widget` by default."""
     reads: Sequence[Declaration] = ()
+    """The kinds that it reads beside its own, as models, `Watch` or `Grant` entries. They decide watches and RBAC."""
     writes: Sequence[Declaration] = ()
-    """The kinds that it touches beside its own. They decide the informers and the RBAC."""
+    """The same for the kinds that it creates, changes or deletes. It may read these too."""
     remote_kinds: Sequence[Declaration] = ()
     """The kinds that it reads and writes through `ctx.cluster`."""
     watch: Watch | None = None
-    """Options for the watch on its own kind."""
+    """Options for the watch on its own kind. `Watch(Kind, verbs=())` gives up the right to patch it."""
     selector: SelectorLike | None = None
-    """Reconcile only the objects with these labels."""
+    """Reconcile only the objects with these labels. To read others of its own kind, it then needs `reads`."""
     concurrency: int = 16
+    """How many objects it reconciles at once."""
     timeout: float | timedelta = 120
+    """After this many seconds a run is cancelled, and counts as failed."""
     failure_backoff: Backoff = Backoff()
     """The delays after a run that raises: by default 5 ms, doubling to 1000 s. After an outage, 30 s at most."""
     supports_dry_run: bool = False
     """Set it once `reconcile` and `lifespan` change nothing outside the cluster while `ctx.dry_run` is true."""
     finalizer: str | None = None
+    """Such as `example.com/dns`. It is added before the first run, and a deletion then waits for `finalize`."""
     obsolete_finalizers: Sequence[str] = ()
     """Earlier names of the finalizer, which are replaced by it."""
     obsolete_field_managers: Sequence[str] = ()

@@ -35,6 +35,7 @@ class _AllNamespaces(str):
 
 
 ALL_NAMESPACES: str = _AllNamespaces("*")
+"""As the `namespace` of a list: look in all."""
 
 ManifestT = TypeVar("ManifestT", bound=Manifest)
 WritableT = TypeVar("WritableT", bound=Writable)
@@ -76,9 +77,11 @@ class Client:
 
     @property
     def namespace(self) -> str:
+        """The one that is used where none is given."""
         return self._connection.namespace
 
     async def get(self, model: type[ObjectT], name: str, *, namespace: str | None = None) -> ObjectT:
+        """From the server. Raises NotFound."""
         resource = await self._connection.resource_of(model)
         key = Key(self._connection.namespace_for(resource, namespace), name)
         return (await self._connection.get(resource, key, _WHOLE)).decode(model)

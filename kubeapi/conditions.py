@@ -8,6 +8,8 @@ from trimtab.kubeapi.model import Model
 
 
 class Condition(Model):
+    """One aspect of an object's state, such as Ready."""
+
     type: str
     status: Literal["True", "False", "Unknown"]
     reason: str = ""

@@ -43,7 +43,10 @@ class Cause(str):
 
 
 class ApiError(Exception):
-    """The API server refused a request. `code` is the HTTP status and `reason` the Status reason."""
+    """The API server refused a request. `code` is the HTTP status, and `reason` and `message` are the Status's.
+
+    Each of `causes` has a `reason`, a `field` and a `message`.
+    """
 
     default_code: ClassVar[int] = 500
     refused = ""
@@ -63,10 +66,14 @@ class Unauthorized(ApiError):
 
 
 class Forbidden(ApiError):
+    """RBAC, a quota or an admission plug-in does not allow it."""
+
     default_code = 403
 
 
 class NotFound(ApiError):
+    """The object does not exist."""
+
     default_code = 404
 
 
@@ -77,6 +84,8 @@ class Conflict(ApiError):
 
 
 class AlreadyExists(ApiError):
+    """A create has met an object of that name."""
+
     default_code = 409
 
 
@@ -87,6 +96,8 @@ class Gone(ApiError):
 
 
 class Invalid(ApiError):
+    """The schema, a rule or a webhook refuses the object. `causes` names the fields."""
+
     default_code = 422
 
 

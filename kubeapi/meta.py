@@ -7,6 +7,8 @@ from trimtab.kubeapi.model import Model
 
 
 class OwnerReference(Model):
+    """An owner. The garbage collector deletes an object once all its owners have gone."""
+
     api_version: str
     kind: str
     name: str
@@ -24,6 +26,8 @@ class ManagedFieldsEntry(Model):
 
 
 class ObjectMeta(Model):
+    """What every object has beside its content."""
+
     name: str = ""
     generate_name: str = ""
     namespace: str = ""
@@ -40,11 +44,15 @@ class ObjectMeta(Model):
 
 
 class LabelSelectorRequirement(Model):
+    """A test of one label, with the operator In, NotIn, Exists or DoesNotExist."""
+
     key: str
     operator: str
     values: list[str] = []
 
 
 class LabelSelector(Model):
+    """Selects the objects that have all these labels, and meet all these requirements."""
+
     match_labels: dict[str, str] = {}
     match_expressions: list[LabelSelectorRequirement] = []

@@ -54,6 +54,7 @@ class Quantity:
 
     @property
     def value(self) -> Fraction:
+        """Exactly, in base units."""
         return Fraction(self._nanos, _NANO)
 
     def _with(self, nanos: int, other: "Quantity | None" = None) -> "Quantity":

@@ -100,6 +100,7 @@ class Selector:
         return tuple(term for term in self.requirements if term.operator not in ("notin", "absent"))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
+        """Whether an object with these labels is selected."""
         for requirement in self.requirements:  # noqa: SIM110 (a generator takes twice as long)
             if not requirement.matches(labels):
                 return False

@@ -30,7 +30,7 @@ jobs:
         with:
           path: ~/.cache/trimtab
           key: envtest-${{ runner.os }}-${{ hashFiles('controller/testing/assets.py') }}
-      - run: make test
+      - run: make test test-slow
 
   e2e:
     runs-on: ubuntu-24.04 # has Docker, kind, kubectl and Helm

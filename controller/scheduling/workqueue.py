@@ -166,7 +166,7 @@ class WorkQueue:
         return key
 
     def begin(self, held: Key) -> None:
-        """Its worker reads the world only now, so what has added the key since it was handed out needs no second run."""
+        """Its worker reads the world only now, so an add since the key was handed out needs no second run."""
         if (again := self._again.pop(held, None)) is not None:
             since, priority, waited = self._held[held]
             self._held[held] = (since, max(priority, again), waited)

@@ -331,11 +331,8 @@ class Environment:
             return None
 
     async def _lacks(self, crd: dict[str, Any]) -> bool:
-        try:
-            path = f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{crd['metadata']['name']}"
-            return not await self.client.request("GET", path)
-        except NotFound:
-            return True
+        """By its kind, since the plural of another project's kind is only a guess."""
+        return not await self._connection.discovery.versions_of(crd["spec"]["group"], crd["spec"]["names"]["kind"])
 
 
 def _has_listed(manager: Manager) -> bool:

@@ -114,6 +114,7 @@ class FaultProxy:
         return [record for record in self.requests if record.verb in WRITE_VERBS]
 
     def write_kubeconfig(self, path: Path, *, token: str | None = None) -> Path:
+        """A kubeconfig that leads through the proxy, by default with the server's own token."""
         return write_kubeconfig(path, url=self.url, ca_file=self.ca_file, token=self.token if token is None else token)
 
     def freeze(self, **match: Unpack[Match]) -> Fault:

@@ -8,11 +8,14 @@ import sys
 
 import pytest
 
+from docs import regenerate
 from tests.support.processes import ROOT
 from trimtab.controller.plugins import installed_names
-from trimtab.tools.cli.run import command as run_command
 
-PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
+PAGES = {
+    page: page.read_text()
+    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md")))
+}
 MANUAL = "\n".join(PAGES.values())
 BLOCKS = {
     f"{page.stem.replace('-', '_').lower()}_{number}": code
@@ -73,6 +76,13 @@ def test_every_public_name_is_documented(package):
     assert [name for name in module.__all__ if not re.search(rf"\b{name}\b", MANUAL)] == []
 
 
-def test_every_option_of_run_is_in_the_reference():
-    flags = [param.opts[0] for param in run_command.params if param.opts[0].startswith("--")]
-    assert [flag for flag in flags if flag not in PAGES[ROOT / "docs/reference.md"]] == []
+@pytest.mark.parametrize("file", regenerate.PAGES)
+def test_the_reference_is_current(file):
+    """It raises if something public has no docstring."""
+    assert regenerate.PAGES[file]() == PAGES[ROOT / "docs" / file], "run `make reference`"
+
+
+def test_the_readme_leads_to_every_page():
+    assert [
+        page for page in PAGES if page.parent != ROOT and f"({page.relative_to(ROOT)})" not in PAGES[ROOT / "README.md"]
+    ] == []

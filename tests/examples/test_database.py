@@ -1,4 +1,4 @@
-"""The API server and the exec are real; `psql` is a stand-in that keeps the scripts. `make e2e` has a real one."""
+"""The API server and the exec are real; `psql` is a stand-in that reads the scripts."""
 
 import json
 import re

@@ -148,6 +148,8 @@ async def test_everything_is_right_and_nothing_is_left(fault_proxy, kube):
         fault_proxy.requests.clear()
         memory.append(own_memory())
 
+    # A 404 is remembered until the watch has passed it, and watches this short get no bookmarks.
+    await kube.client.delete(await kube.client.create(config_map("last")))
     await kube.wait_until(lambda: not any(leftovers(manager).values()))
     assert own_tasks() == tasks
     assert own_memory() < memory[0] + GROWTH_LIMIT

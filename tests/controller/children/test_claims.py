@@ -159,17 +159,25 @@ async def test_fields_that_exclude_each_other_are_swapped(kube):
     assert ("httpGet" in container["livenessProbe"], [p["containerPort"] for p in container["ports"]]) == (False, [81])
 
 
-async def test_replicas_can_be_handed_to_an_autoscaler(kube):
+async def test_replicas_can_be_handed_to_an_autoscaler_as_the_manual_says(kube):
     async def reconcile(obj, ctx):
-        web = deployment({}, {"tcpSocket": {"port": 80}}, 80)
-        web.spec.replicas = obj.spec.count or None
+        web, current = deployment({}, {"tcpSocket": {"port": 80}}, 80), await ctx.find(Deployment, "web")
+        web.spec.replicas = obj.spec.count or current.spec.replicas
         await ctx.apply(web)
+
+    async def replicas():
+        await kube.settle()
+        return (await kube.client.get(Deployment, "web")).spec.replicas
 
     await kube.start(reconciler(reconcile, writes=(Deployment,)))
     owner = await kube.client.create(widget("w", count=3))
     web = await kube.wait_for(Deployment, "web")
     await kube.client.patch(owner, {"spec": {"count": 0}})
-    await kube.wait_for(Deployment, "web", lambda found: found.spec.replicas == 1)  # why the hand-over takes a step
-    await kube.client.patch(web, {"spec": {"replicas": 7}})
-    await kube.settle()
-    assert (await kube.client.get(Deployment, "web")).spec.replicas == 7
+    assert await replicas() == 3
+    await kube.client.subresource(
+        web,
+        "scale",
+        method="PUT",
+        body={"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "web"}, "spec": {"replicas": 7}},
+    )
+    assert await replicas() == 7

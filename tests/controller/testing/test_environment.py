@@ -1,5 +1,6 @@
 """What the `kube` fixture does for an author's test."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from tests.support.widgets import Widget, config_map, reconciler, widget
 from trimtab.controller import Blocked, Requeue
 from trimtab.controller.testing import Environment, UnseenException
-from trimtab.kubeapi import Forbidden, ObjectMeta, health_of
+from trimtab.kubeapi import Forbidden, ObjectMeta, Resource, health_of, resource
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Namespace, Secret
 from trimtab.kubeapi.builtin.rbac_v1 import ClusterRole
 
@@ -113,3 +114,18 @@ async def test_when_a_test_ends_its_objects_are_finalized_and_its_namespaces_go(
         assert outside == {"w"}
     left = {each.metadata.name for each in await kube.client.list(Namespace)}
     assert (outside, left & {"made-by-a-test", inner.namespace}) == (set(), set())
+
+
+async def test_another_projects_kind_gets_no_stand_in_beside_its_crd(kube):
+    @resource(f"{kube.namespace}.example.com/v1", kind="Analysis", plural="analyses")
+    class Theirs(Resource):
+        pass
+
+    @resource(f"{kube.namespace}.example.com/v1", external=True)
+    class Analysis(Resource):
+        pass
+
+    await kube.install_crds(Theirs)
+    await kube.install_crds(Analysis)
+    listed = json.loads(await kube.client.request("GET", f"/apis/{kube.namespace}.example.com/v1"))
+    assert [entry["name"] for entry in listed["resources"]] == ["analyses"]

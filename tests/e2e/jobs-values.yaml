@@ -1,0 +1,3 @@
+extraEnv: [{name: PYTHONPATH, value: /code/code.zip}]
+extraVolumes: [{name: code, configMap: {name: code}}]
+extraVolumeMounts: [{name: code, mountPath: /code}]
