@@ -46,6 +46,8 @@ recovery: setup
 bench: setup
 	$(BIN)/python -m benchmarks run
 	$(BIN)/python -m benchmarks report
+	$(BIN)/python -m benchmarks.idle
+	$(BIN)/python -m benchmarks.admission
 
 demo: setup
 	$(BIN)/trimtab dev --once

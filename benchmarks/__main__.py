@@ -11,9 +11,9 @@ import uvloop
 
 from benchmarks import chart, launch, report, results
 from benchmarks.bench import Bench
-from benchmarks.results import SUBJECTS, TRIMTAB, BenchmarkError
+from benchmarks.results import GO, SUBJECTS, TRIMTAB, BenchmarkError
 from benchmarks.scenarios import SCENARIOS
-from benchmarks.workloads import bundled, pauses, pods, widgets
+from benchmarks.workloads import bundled, cold_starts, pauses, pods, widgets
 from trimtab.kubeapi import ConfigError
 
 
@@ -23,10 +23,17 @@ class Workload(NamedTuple):
     subjects: Sequence[str] = (TRIMTAB,)
 
 
+def _cold_start(name: str, namespaces: int, sizes: Sequence[int], *subjects: str) -> dict[str, Workload]:
+    return {name: Workload(functools.partial(cold_starts.run, name, subjects, namespaces), sizes, subjects)}
+
+
 # The comparisons come first, so that a benchmark cut short has them.
 WORKLOADS = {
     "widgets": Workload(widgets.run, (1_000, 10_000), SUBJECTS),
     "pods": Workload(pods.run, (1_000, 10_000), SUBJECTS),
+    **_cold_start("children", 0, [2_000], TRIMTAB, GO),
+    **_cold_start("one-namespace", 1, [10_000, 100_000], TRIMTAB),
+    **_cold_start("200-namespaces", 200, [10_000], TRIMTAB),
     "pauses": Workload(pauses.run, (10_000, 100_000)),
     **{name: Workload(functools.partial(bundled.run, name), (500, 5_000)) for name in SCENARIOS},
 }
@@ -44,9 +51,9 @@ def main() -> None:
 @main.command("run")
 @click.option("-w", "--workload", "workloads", type=click.Choice(list(WORKLOADS)), multiple=True, help="Default: all.")
 @click.option("-s", "--subject", "subjects", type=click.Choice(SUBJECTS), multiple=True, help="Default: all.")
-@click.option("-n", "--size", "sizes", type=click.IntRange(1), multiple=True, help="Default: each workload's two.")
+@click.option("-n", "--size", "sizes", type=click.IntRange(1), multiple=True, help="Default: each workload's own.")
 @click.option("-r", "--rounds", type=click.IntRange(1), default=3, help="Runs of each subject at each size.")
-@click.option("--timeout", type=click.FloatRange(1), default=300, help="Seconds after which one run fails.")
+@click.option("--timeout", type=click.FloatRange(1), default=900, help="Seconds after which one run fails.")
 @click.option("--profile", is_flag=True, help="Run Trimtab alone, once, under cProfile. Nothing is recorded.")
 @_RESULTS
 def run(
@@ -88,7 +95,7 @@ def _prepare(subjects: Sequence[str]) -> dict[str, str]:
         except BenchmarkError as error:
             raise click.ClickException(f"{error}; choose the other subjects with --subject") from None
     if not builds:
-        raise click.ClickException("nothing to run: the peers run only the workloads widgets and pods")
+        raise click.ClickException("nothing to run: the peers run only the workloads widgets, pods and children")
     return builds
 
 

@@ -20,7 +20,9 @@ _KOPF_SOURCE = ROOT / "benchmarks" / "peers" / "kopf"
 _GO_BINARY = BUILD / "controller-runtime"
 _KOPF_ENVIRONMENT = BUILD / "kopf"
 _TRIMTAB_FILES = {
-    "widgets": ROOT / "examples" / "widget.py",
+    **dict.fromkeys(("widgets", "one-namespace", "200-namespaces"), ROOT / "examples" / "widget.py"),
+    "children": _SUBJECTS / "children.py",
+    "admission": _SUBJECTS / "admitted_widgets.py",
     "pods": _SUBJECTS / "pod_cache.py",
     "pauses": _SUBJECTS / "pause_meter.py",
 }
@@ -51,7 +53,7 @@ def prepare(subject: str) -> str:
 def command(subject: str, workload: str, kubeconfig: Path) -> list[str]:
     """Every subject runs with no metrics server, and logs only warnings and errors while it works."""
     if subject == GO:
-        return [str(_GO_BINARY), f"-kubeconfig={kubeconfig}", f"-pods={workload == 'pods'}"]
+        return [str(_GO_BINARY), f"-kubeconfig={kubeconfig}", f"-workload={workload}"]
     if subject == KOPF:
         kopf = str(_KOPF_ENVIRONMENT / "bin" / "kopf")
         return [kopf, "run", "--standalone", "--all-namespaces", "--quiet", str(_KOPF_SOURCE / f"{workload}.py")]

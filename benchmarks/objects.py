@@ -37,8 +37,8 @@ WIDGET_CRD = new_object(
 )
 
 
-def widget(name: str, source: str) -> Object:
-    return new_object("example.com/v1", "Widget", name, NAMESPACE, spec={"source": source, "payload": "x" * 1024})
+def widget(name: str, source: str, namespace: str = NAMESPACE) -> Object:
+    return new_object("example.com/v1", "Widget", name, namespace, spec={"source": source, "payload": "x" * 1024})
 
 
 def pod_name(index: int) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchmarks.results import GO, KOPF, TRIMTAB, Results
 
-FULL_SIZES = {"widgets": 10_000, "pods": 10_000, "pauses": 100_000}
+FULL_SIZES = {"widgets": 10_000, "pods": 10_000, "children": 2_000, "pauses": 100_000}
 GROWTH_FACTOR, GROWTH_LIMIT = 10, 12.0
 
 
@@ -25,13 +25,15 @@ def _against_peers(title: str, workload: str, figure: str, kopf: float | None, g
 
 
 TARGETS = (
-    *_against_peers("CPU to converge Widgets", "widgets", "cpu_s", kopf=0.45, go=1.25),
-    *_against_peers("Peak memory for Widgets", "widgets", "peak_mib", kopf=0.65, go=None),
+    *_against_peers("CPU to converge Widgets", "widgets", "cpu_s", kopf=0.45, go=0.8),
+    *_against_peers("Peak memory for Widgets", "widgets", "peak_mib", kopf=0.65, go=1),
+    *_against_peers("CPU to restart", "widgets", "restart_cpu_s", kopf=None, go=1.25),
+    Target("CPU for owners with three children", "children", "cpu_s", GO, 0.8),
     *_against_peers("Wall time to converge", "widgets", "wall_s", kopf=1, go=1.25),
     *_against_peers("Change latency", "widgets", "change_ms", kopf=1, go=1.25),
     *_against_peers("Fan-out", "widgets", "fan_out_ms", kopf=1, go=1.25),
-    *_against_peers("Memory per cached Pod", "pods", "pod_kib", kopf=None, go=0.35),
-    *_against_peers("CPU per Pod to sync", "pods", "pod_cpu_us", kopf=None, go=1),
+    *_against_peers("Memory per cached Pod", "pods", "pod_kib", kopf=None, go=0.18),
+    *_against_peers("CPU per Pod to sync", "pods", "pod_cpu_us", kopf=None, go=0.58),
     Target("Writes beyond one per Widget, cold", "widgets", "surplus_writes", None, 0),
     Target("Writes on restart", "widgets", "restart_writes", None, 0),
     Target("Fresh change during the backlog, ms", "widgets", "fresh_ms", None, 100),

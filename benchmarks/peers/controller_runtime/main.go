@@ -1,10 +1,11 @@
-// The controller-runtime peer. A Widget's source is a ConfigMap or, with -pods, a Pod.
+// The controller-runtime peer. A Widget's source is a ConfigMap or, in the workload pods, a Pod.
 package main
 
 import (
 	"flag"
 	"log"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -15,18 +16,21 @@ import (
 )
 
 func main() {
-	pods := flag.Bool("pods", false, "cache every Pod, and take the value from a Pod's label")
+	workload := flag.String("workload", "widgets", "widgets, pods or children")
 	flag.Parse()
 	ctrl.SetLogger(zap.New())
-	if err := run(*pods); err != nil {
+	if err := run(*workload); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(pods bool) error {
+func run(workload string) error {
 	scheme := runtime.NewScheme()
 	addWidget(scheme)
 	if err := corev1.AddToScheme(scheme); err != nil {
+		return err
+	}
+	if err := appsv1.AddToScheme(scheme); err != nil {
 		return err
 	}
 	config := ctrl.GetConfigOrDie()
@@ -40,7 +44,7 @@ func run(pods bool) error {
 		return err
 	}
 	widgets := &reconciler{Client: manager.GetClient()}
-	if pods {
+	if workload == "pods" {
 		widgets.newSource = func() client.Object { return &corev1.Pod{} }
 		widgets.valueOf = func(pod client.Object) string { return pod.GetLabels()["value"] }
 	} else {
@@ -48,7 +52,11 @@ func run(pods bool) error {
 		widgets.valueOf = func(source client.Object) string { return source.(*corev1.ConfigMap).Data["value"] }
 	}
 	ctx := ctrl.SetupSignalHandler()
-	if err := widgets.setup(ctx, manager); err != nil {
+	setup := widgets.setup
+	if workload == "children" {
+		setup = (&parent{manager.GetClient()}).setup
+	}
+	if err := setup(ctx, manager); err != nil {
 		return err
 	}
 	return manager.Start(ctx)
