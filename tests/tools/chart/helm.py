@@ -97,7 +97,7 @@ async def service_account_token(client, namespace, name):
     return json.loads(await client.request("POST", path, b'{"spec": {}}'))["status"]["token"]
 
 
-def as_pod(deployment, documents, server, token, folder: Path, secrets=None):
+def as_pod(deployment, documents, server, token, folder: Path, secrets=None, flags=()):
     """The Deployment's own arguments, with what a kubelet would mount and set. `server` is a plane or a proxy."""
     (folder / "token").write_text(token)
     (folder / "ca.crt").write_text(server.ca_file.read_text())
@@ -122,4 +122,6 @@ def as_pod(deployment, documents, server, token, folder: Path, secrets=None):
     for entry in container(deployment).get("env", ()):
         reference = entry["valueFrom"]["secretKeyRef"]
         environment[entry["name"]] = secrets[reference["name"]][reference["key"]]
-    return Running(*(arg for arg in args if "-bind-address=" not in arg), env=environment)  # it binds to loopback
+    return Running(
+        *(arg for arg in args if "-bind-address=" not in arg), *flags, env=environment
+    )  # it binds to loopback

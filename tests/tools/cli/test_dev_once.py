@@ -142,3 +142,15 @@ async def test_an_error_in_the_authors_file_shows_only_their_traceback(folder):
     assert (code, out) == (1, "")
     assert re.findall(r'File ".*/(.*)", line (\d+)', err) == [("jobs.py", "2")]
     assert err.endswith("Error: the code raised AttributeError: see above\n")
+
+
+async def test_it_registers_webhooks_and_conversions():
+    code, out, error = await trimtab("dev", "examples.scheduled_job", "--once")
+    assert code == 0, out + error
+    assert re.search(r"default/tidy +requeued", out)  # which is written in v1
+
+
+@pytest.mark.slow
+async def test_a_bare_control_plane_runs_a_command():
+    code, out, _ = await trimtab("envtest", "up", "sh", "-c", "kubectl get namespace default -o name; exit 3")
+    assert (code, out) == (3, "namespace/default\n")

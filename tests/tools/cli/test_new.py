@@ -57,6 +57,29 @@ def test_it_passes_its_tests_as_generated_and_after_the_tutorials_edits(project,
     assert "5 passed" in run(project, sys.executable, "-m", "pytest", *both, PYTHONPATH=str(edited / "src"))
 
 
+CONVERGES = """
+from test_website import hello
+from trimtab.controller.testing import check_convergence
+from trimtab.kubeapi.builtin.apps_v1 import Deployment
+from PACKAGE import WebsiteReconciler
+
+async def test_it_converges(control_plane):
+    steps = [
+        lambda kube: kube.apply(hello()),
+        lambda kube: kube.make_ready(Deployment(metadata=hello().metadata)),
+        lambda kube: kube.client.patch(hello(), {"spec": {"port": None}}),
+    ]
+    assert len(await check_convergence(control_plane, [WebsiteReconciler], steps)) > 15
+"""
+
+
+@pytest.mark.slow
+def test_it_converges_under_faults(project, tmp_path):
+    (test := tmp_path / "test_converges.py").write_text(CONVERGES.replace("PACKAGE", PACKAGE))
+    search = os.pathsep.join(map(str, (project / "src", project / "tests")))
+    assert "1 passed" in run(project, sys.executable, "-m", "pytest", "-c", "pyproject.toml", test, PYTHONPATH=search)
+
+
 def test_it_passes_ruff_and_mypy(project):
     run(project, sys.executable, "-m", "ruff", "check")
     run(project, sys.executable, "-m", "ruff", "format", "--check")

@@ -149,3 +149,33 @@ async def test_bad_input_gives_one_line_with_cause_and_cure(address):
     )
     async with serve(address, {"/metrics": lambda query: Page(b"")}):
         assert "is not `trimtab why`" in await refusal("widget/sky", "--address", address)
+
+
+async def test_it_shows_a_refused_write_marks_finalize_and_lists_the_troubled(kube, address):
+    async def reconcile(obj, ctx):
+        await ctx.apply(config_map(obj.spec.source))
+
+    async def finalize(self, obj, ctx):
+        if obj.spec.count:
+            raise Blocked("InUse", "not yet")
+
+    made = reconciler(reconcile, writes=(ConfigMap,), finalizer="test.trimtab.dev/why", finalize=finalize)
+    await kube.start(made, why_bind_address=address)
+    flags = ("-n", kube.namespace, "--address", address)
+    await kube.apply(
+        widget("fine", source="a"), widget("refused", source="Bad_Name"), widget("held", source="b", count=1)
+    )
+    await kube.settle()
+    await kube.client.delete(widget("held"))
+    await kube.settle()
+
+    text = (await why("widget/refused", *flags)).stdout
+    assert re.search(rf"refused +apply ConfigMap {kube.namespace}/Bad_Name.*RFC 1123", text)
+    assert re.search(r"at +\S*test_why\.py:\d+", text)
+    assert "(finalize)" in (await why("widget/held", *flags)).stdout
+    listed = (await why("--address", address)).stdout.replace(f"{kube.namespace}/", "").splitlines()
+    assert sorted(line.partition(" (")[0] for line in listed) == [
+        "Widget held, by made: blocked",
+        "Widget refused, by made: failing",
+    ]
+    await kube.client.patch(widget("held"), {"spec": {"count": 0}})
