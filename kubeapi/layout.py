@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, cast
 import msgspec
 from msgspec import inspect
 
-from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.markers import AlwaysSent
 from trimtab.kubeapi.model import Model
 from trimtab.kubeapi.quantity import QUANTITY_TEXT, Quantity
@@ -63,12 +62,6 @@ def decode_custom(cls: type, value: Any) -> Any:
     if cls is Quantity:
         return Quantity(value)
     raise TypeError(f"{cls.__name__} cannot be the type of a model's field")
-
-
-def check_model(model: type) -> None:
-    """Raise `ConfigError`, naming the field, if no object could be read into the model. An `Unstructured` passes."""
-    if issubclass(model, Model) and (problem := unreadable_field(model)):
-        raise ConfigError(f"nothing can be read into {problem}")
 
 
 @functools.cache

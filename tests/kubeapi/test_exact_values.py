@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import random
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -11,7 +12,6 @@ import pytest
 
 from trimtab.kubeapi import (
     Condition,
-    ConfigError,
     Conflict,
     DecodeError,
     EncodeError,
@@ -28,7 +28,7 @@ from trimtab.kubeapi import (
 )
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, ResourceRequirements, Secret
 from trimtab.kubeapi.codec import document_of
-from trimtab.kubeapi.layout import check_model
+from trimtab.kubeapi.layout import unreadable_field
 from trimtab.kubeapi.status import differs, stored_status
 from trimtab.kubeapi.updates import desired_content, desired_status, exact_patch
 
@@ -234,6 +234,5 @@ def test_a_field_that_no_model_can_hold_is_named(annotation, problem):
     class Outer(Resource):
         spec: Inner | None = None
 
-    with pytest.raises(ConfigError, match=rf"Inner\.odd_one: .*{problem}"):
-        check_model(Outer)
-    check_model(Release)
+    assert re.match(rf"Inner\.odd_one: .*{problem}", unreadable_field(Outer))
+    assert unreadable_field(Release) is None

@@ -169,7 +169,10 @@ async def test_start_up_imports_only_what_it_needs():
     assert "trimtab.reconcilers.volume_class" in for_run
     unwanted = (
         "trimtab.controller.testing",
-        "trimtab.tools.dev",
+        *(f"trimtab.tools.{tool}" for tool in ("dev", "codegen", "scaffold", "chart", "capture")),
+        "trimtab.controller.webhooks.server",
+        "cryptography",
+        "opentelemetry",
         "trimtab.reconcilers.app",
         "pytest",
         "rattler",
