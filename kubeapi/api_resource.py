@@ -1,12 +1,15 @@
 """A kind as the server serves it, and its paths."""
 
 import functools
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from trimtab.kubeapi.errors import Invalid
 from trimtab.kubeapi.resources import API_VERSION, Key
+
+_PLAIN = re.compile(r"[-.a-z0-9]+")
 
 
 @dataclass(frozen=True)
@@ -64,4 +67,4 @@ def _segment(text: str) -> str:
     # The server decodes %2F before it routes, so escaping alone would not keep a name from becoming a path.
     if text in ("", ".", "..") or "/" in text:
         raise Invalid(f"{text[:80]!r} cannot be a name or namespace: it must not be empty, '.' or '..', or hold '/'")
-    return quote(text, safe=":")
+    return text if _PLAIN.fullmatch(text) else quote(text, safe=":")

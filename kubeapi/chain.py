@@ -4,6 +4,7 @@ What cuts across requests is a link: the leadership check, dry run, metrics, war
 """
 
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -90,12 +91,8 @@ class AfterWrite(Link):
 
 
 def pass_through(links: Sequence[Link], request: Request, end: Send) -> Awaitable[Response]:
-    """The first link is the outermost."""
-    around = [link for link in links if type(link).send is not Link.send]
-
-    def onward_from(position: int) -> Send:
-        if position == len(around):
-            return end
-        return lambda request: around[position].send(request, onward_from(position + 1))
-
-    return onward_from(0)(request)
+    """The first link is the outermost. A closure that called itself would keep each run alive until a collection."""
+    for link in reversed(links):
+        if type(link).send is not Link.send:
+            end = functools.partial(link.send, onward=end)
+    return end(request)

@@ -26,6 +26,7 @@ Json = dict[str, Any]
 _Path = tuple[str | int, ...]
 
 _SHOWN_STEPS = 12
+_SEQUENCES = (list, tuple)
 
 
 class EncodeError(TypeError, ValueError):
@@ -178,7 +179,7 @@ def _bind(value: Any, document: Document, path: _Path) -> None:
         for name, wire_name in layout_of(type(value)).nested:
             if child := getattr(value, name):
                 _bind(child, document, (*path, wire_name))
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, _SEQUENCES):
         for position, item in enumerate(value):
             _bind(item, document, (*path, position))
     elif isinstance(value, dict):
@@ -214,7 +215,7 @@ def to_wire(value: Any, stored: Any = None) -> Any:
     try:
         if isinstance(value, Model):
             return _model_to_wire(value, stored)
-        if cls is list or isinstance(value, list | tuple):
+        if isinstance(value, _SEQUENCES):
             return _list_to_wire(value, stored)
         if cls is dict or isinstance(value, Mapping):
             return _mapping_to_wire(value, stored)

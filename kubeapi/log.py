@@ -29,10 +29,10 @@ class Log:
         return structlog.get_logger().bind(**self._fields)
 
     def is_enabled_for(self, level: int) -> bool:
-        with contextlib.suppress(Exception):
-            if hasattr(type(self._logger), "is_enabled_for"):  # structlog's plain wrapper takes any name for a level
-                return bool(self._logger.is_enabled_for(level))
-        return True
+        try:  # structlog's plain wrapper takes any name for a level, so its class is asked
+            return not hasattr(type(self._logger), "is_enabled_for") or bool(self._logger.is_enabled_for(level))
+        except Exception:
+            return True
 
     def debug(self, event: str, **fields: Any) -> None:
         self.log(logging.DEBUG, event, **fields)

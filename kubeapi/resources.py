@@ -1,6 +1,7 @@
 """Top-level API objects, and the `@resource` decorator that ties a class to its kind."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ class Kind:
     max_values: int | None = None
     is_plural_guessed: bool = dataclasses.field(default=False, compare=False)
 
-    @property
+    @functools.cached_property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
@@ -203,7 +204,13 @@ def kind_of(subject: type[Any] | Resource | Mapping[str, Any]) -> Kind:
     api_version, kind = subject.get("apiVersion"), subject.get("kind")
     if not (isinstance(api_version, str) and API_VERSION.fullmatch(api_version) and isinstance(kind, str) and kind):
         raise ValueError("an object given as a mapping needs `apiVersion` (such as apps/v1) and `kind`")
-    return Kind(api_version, kind, plural_of(kind), external=True)
+    return kind_named(api_version, kind)
+
+
+@functools.lru_cache(maxsize=256)
+def kind_named(api_version: str, name: str) -> Kind:
+    """One that has no model."""
+    return Kind(api_version, name, plural_of(name), external=True)
 
 
 def key_of(obj: Resource | Mapping[str, Any]) -> Key:

@@ -127,7 +127,7 @@ def to_stored(parts: Parts, api_version: str, kind: str, projection: Projection)
     header = _HEADER.decode(metadata)
     # Items of built-in lists lack their kind, and metadata-only ones have another.
     content: dict[str, object] = {"apiVersion": None, "kind": None, **({} if projection.metadata_only else parts)}
-    content.update(apiVersion=api_version, kind=kind, metadata=Raw(metadata))
+    content["apiVersion"], content["kind"], content["metadata"] = api_version, kind, Raw(metadata)
     raw = bytes(memoryview(_encode(content)))  # the encoder leaves slack in what it returns
     labels = _shared_labels(bytes(header.labels))
     appliers = appliers_in(entries) if entries else ()

@@ -13,7 +13,7 @@ import random
 import ssl
 from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass, field
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import aiohttp
 import msgspec
@@ -82,14 +82,14 @@ class Transport:
 
     async def _exchange(self, request: Request) -> Response:
         if stack := request.keep_open:
-            pool = await stack.enter_async_context(self._borrow(request, SOCKETS if request.protocols else STREAMS))
+            pool = await stack.enter_async_context(_Loan(self, request, SOCKETS if request.protocols else STREAMS))
             opened = await self._open(pool, request)
             if isinstance(opened, aiohttp.ClientWebSocketResponse):
                 stack.push_async_callback(_hang_up, opened)
                 return Response(socket=opened)
             await stack.enter_async_context(opened)
             return Response(stream=opened.content, status=opened.status, headers=opened.headers)
-        async with self._borrow(request, self.lane) as pool:
+        async with _Loan(self, request, self.lane) as pool:
             response = await self._open(pool, request)
             assert isinstance(response, aiohttp.ClientResponse)
             try:
@@ -98,23 +98,6 @@ class Transport:
                 response.release()
         result = WriteResult(request.write, body) if request.write else None
         return Response(body, result, None, None, response.status, response.headers)
-
-    @contextlib.asynccontextmanager
-    async def _borrow(self, request: Request, lane: str) -> AsyncIterator[Pool]:
-        pool = self.pools.borrow(lane)
-        try:
-            yield pool
-        except _NETWORK_ERRORS as error:
-            if isinstance(error, TimeoutError):
-                self.pools.retire(pool)  # its idle connections may be dead too
-            raise await self._unreachable(request, error) from None
-        except asyncio.CancelledError:
-            # A pool that closes cancels those who wait for a connection or a name, though nobody cancelled their task.
-            if not pool.session.closed or ((task := asyncio.current_task()) and task.cancelling()):
-                raise
-            raise await self._unreachable(request, ConnectionAbortedError()) from None
-        finally:
-            await self.pools.give_back(pool)
 
     async def _open(self, pool: Pool, request: Request) -> _Opened:
         """The first answer that is a success, after any retries that the server asks for."""
@@ -152,7 +135,7 @@ class Transport:
             headers.append(("Content-Type", request.content_type))
         # Only once it has a connection, since the wait for one or for a Retry-After can outlast a leader's Lease.
         checking = on_connected.set(functools.partial(self._leaving, request) if request.mutates else None)
-        url = URL(credentials.server + request.target + _write_options(request), encoded=True)
+        url = _url(credentials.server, request.target + _write_options(request))
         try:
             async with asyncio.timeout(request.timeout):
                 if request.protocols:
@@ -200,6 +183,43 @@ class Transport:
         credentials = await self.credentials.get()
         kind = TimedOut if isinstance(error, TimeoutError) else Unreachable
         return kind(f"no answer from {credentials.alias or credentials.server}: {_cause(error)}")
+
+
+class _Loan:
+    """A pool for the length of one request. It turns what the network raises into `Unreachable`."""
+
+    __slots__ = ("_pool", "_request", "_transport")
+
+    def __init__(self, transport: Transport, request: Request, lane: str) -> None:
+        self._transport, self._request, self._pool = transport, request, transport.pools.borrow(lane)
+
+    async def __aenter__(self) -> Pool:
+        return self._pool
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        transport, pool = self._transport, self._pool
+        try:
+            if isinstance(error, TimeoutError):
+                transport.pools.retire(pool)  # its idle connections may be dead too
+            if isinstance(error, _NETWORK_ERRORS):
+                raise await transport._unreachable(self._request, error) from None
+            # A pool that closes cancels those who wait for a connection or a name, though nobody cancelled their task.
+            is_aborted = isinstance(error, asyncio.CancelledError) and pool.session.closed
+            if is_aborted and not ((task := asyncio.current_task()) and task.cancelling()):
+                raise await transport._unreachable(self._request, ConnectionAbortedError()) from None
+        finally:
+            await transport.pools.give_back(pool)
+
+
+def _url(server: str, target: str) -> URL:
+    """From its parts, since to parse it again costs as much as to encode the request."""
+    (scheme, authority, prefix), (path, _, query) = _parts_of(server), target.partition("?")
+    return URL.build(scheme=scheme, authority=authority, path=prefix + path, query_string=query, encoded=True)
+
+
+@functools.lru_cache(maxsize=64)
+def _parts_of(server: str) -> tuple[str, str, str]:
+    return urlsplit(server)[:3]
 
 
 @functools.lru_cache(maxsize=64)

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from typing import NamedTuple
 
 import anyio
-from aiohttp import web
 
 
 class Page(NamedTuple):
@@ -28,6 +27,7 @@ def split_address(address: str) -> tuple[str | None, int]:
 @contextlib.asynccontextmanager
 async def serve(address: str, routes: Routes) -> AsyncIterator[None]:
     """Raises OSError if the address cannot be bound. A route is given the request's query."""
+    from aiohttp import web  # a manager that serves nothing does without it
 
     async def handle(request: web.BaseRequest) -> web.Response:
         if request.path not in routes:

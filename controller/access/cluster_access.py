@@ -15,7 +15,7 @@ from trimtab.controller.declarations import Declaration, Grant, Watch
 from trimtab.informers.indexes import FieldIndexer
 from trimtab.informers.spec import WatchSpec
 from trimtab.kubeapi.errors import ConfigError
-from trimtab.kubeapi.resources import Kind, Object, Resource, kind_of
+from trimtab.kubeapi.resources import Kind, Object, Resource, kind_named, kind_of
 from trimtab.kubeapi.selectors import Selector
 from trimtab.kubeapi.stored import Projection
 
@@ -63,7 +63,7 @@ class ClusterAccess:
 
     def allows(self, kind: Kind, verb: str, namespace: str, subresource: str = "", name: str | None = None) -> bool:
         """As RBAC decides. A request with no `name` in its path, such as a POST, is allowed by no grant with names."""
-        return any(
+        return (kind.group, kind.name, subresource, verb, "", "") in self.permissions or any(
             (kind.group, kind.name, subresource, granted, scope, named) in self.permissions
             for scope in ("", namespace)
             for granted in (verb, "*")
@@ -85,7 +85,7 @@ class ClusterAccess:
 
     def allows_blocking(self, api_version: str, kind: str, namespace: str, name: str) -> bool:
         """Whether a child of that owner may have `blockOwnerDeletion`, in a cluster that guards owner references."""
-        return self.allows(Kind(api_version, kind, ""), "update", namespace, "finalizers", name)
+        return self.allows(kind_named(api_version, kind), "update", namespace, "finalizers", name)
 
     def granted(self, *verbs: str) -> list[tuple[Kind, Permission]]:
         """The permissions for any of these verbs on objects themselves."""

@@ -11,7 +11,7 @@ from trimtab.informers.tracking import Change, Topic
 from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.chain import Link, Request, Response, Send
 from trimtab.kubeapi.errors import ApiError
-from trimtab.kubeapi.resources import Key, Kind, Object
+from trimtab.kubeapi.resources import Key, Object, kind_named
 from trimtab.kubeapi.stored import Projection, Stored, version_order
 from trimtab.kubeapi.writes import Write, WriteResult
 
@@ -61,7 +61,7 @@ class RunLink(Link):
         if write.uid == self._run.stored.uid:
             return []
         resource = write.resource
-        kind = Kind(resource.api_version, resource.kind, resource.plural)
+        kind = kind_named(resource.api_version, resource.kind)
         watching = list(self._watches.for_write(kind, write.key.namespace))
         for bound, informer in watching:
             if write.before is None and bound.wake_model(write.model) and (cached := informer.store.get(*write.key)):

@@ -1,5 +1,6 @@
 """Carries out one run, and sees to what follows it: the next run, the metrics, the log and the history."""
 
+import contextlib
 import time
 from typing import Any
 
@@ -54,13 +55,17 @@ class Runner:
             state.note(_RETRY if state.retry.failures or state.retry.conflicts else _REQUEUE)
         run = Run(self._declared.name, self._declared.kind.name, state, stored, job)
         job.record, run.has_left = run.record, has_left
-        current_run.set(run)
-        if tracer := self._shared.tracer:
-            links, state.links = state.links, ()
-            with tracer.reconcile(run.record, self._queue.wait_of(state.key), links):
+        running = current_run.set(run)
+        try:
+            if tracer := self._shared.tracer:
+                links, state.links = state.links, ()
+                with tracer.reconcile(run.record, self._queue.wait_of(state.key), links):
+                    await self._carry_out(state, run)
+            else:
                 await self._carry_out(state, run)
-        else:
-            await self._carry_out(state, run)
+        finally:
+            with contextlib.suppress(ValueError):  # from another context, when a stuck run is collected
+                current_run.reset(running)  # or the run, its job and its task would keep each other alive
 
     async def _carry_out(self, state: ObjectState, run: Run) -> None:
         began = time.perf_counter()
@@ -84,6 +89,9 @@ class Runner:
 
     def _plan_next(self, state: ObjectState, run: Run, result: Result) -> float | None:
         key, before = state.key, state.retry
+        if result is None and before.outcome in (None, "success") and run.again_within is None:
+            state.retry = next_retry(before, None)[0]  # nearly every run, and there is nothing to plan or to count
+            return None
         retry, delay = next_retry(before, result, self._reconciler.failure_backoff, finalizing=run.is_finalizing)
         priority = Priority.FRESH if self._is_still_fresh(state, retry) else Priority.TIMED
         if retry.in_outage and delay is not None:

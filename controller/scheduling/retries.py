@@ -39,13 +39,16 @@ class RetryState(NamedTuple):
         return self.errors + self.outages
 
 
+_SUCCEEDED = RetryState("success")  # one for all the objects at rest
+
+
 def next_retry(
     state: RetryState, result: Result, backoff: Backoff = _PROMPT, *, finalizing: bool = False
 ) -> tuple[RetryState, float | None]:
     """With no delay, the object rests until something that it read changes."""
     match result:
         case None:
-            return RetryState("success"), None
+            return _SUCCEEDED, None
         case Ignored():
             return RetryState("ignored"), None
         case Requeue() if seconds(result.after):
