@@ -11,7 +11,7 @@ import uvloop
 
 from benchmarks import chart, launch, report, results
 from benchmarks.bench import Bench
-from benchmarks.results import GO, SUBJECTS, TRIMTAB, BenchmarkError
+from benchmarks.results import AIOHTTP, GO, RUNTIMES, SUBJECTS, TRIMTAB, BenchmarkError
 from benchmarks.scenarios import SCENARIOS
 from benchmarks.workloads import bundled, cold_starts, pauses, pods, widgets
 from trimtab.kubeapi import ConfigError
@@ -29,9 +29,10 @@ def _cold_start(name: str, namespaces: int, sizes: Sequence[int], *subjects: str
 
 # The comparisons come first, so that a benchmark cut short has them.
 WORKLOADS = {
-    "widgets": Workload(widgets.run, (1_000, 10_000), SUBJECTS),
-    "pods": Workload(pods.run, (1_000, 10_000), SUBJECTS),
+    "widgets": Workload(widgets.run, (1_000, 10_000), RUNTIMES),
+    "pods": Workload(pods.run, (1_000, 10_000), RUNTIMES),
     **_cold_start("children", 0, [2_000], TRIMTAB, GO),
+    **_cold_start("floor", 0, [10_000], GO, AIOHTTP),
     **_cold_start("one-namespace", 1, [10_000, 100_000], TRIMTAB),
     **_cold_start("200-namespaces", 200, [10_000], TRIMTAB),
     "pauses": Workload(pauses.run, (10_000, 100_000)),
@@ -95,7 +96,7 @@ def _prepare(subjects: Sequence[str]) -> dict[str, str]:
         except BenchmarkError as error:
             raise click.ClickException(f"{error}; choose the other subjects with --subject") from None
     if not builds:
-        raise click.ClickException("nothing to run: the peers run only the workloads widgets, pods and children")
+        raise click.ClickException("nothing to run: the peers run only the workloads widgets, pods, children and floor")
     return builds
 
 

@@ -74,6 +74,7 @@ async def measure(plane: ControlPlane, size: int) -> list[float]:
 @click.command(help=__doc__)
 @click.option("--size", type=click.IntRange(1000, 100_000), default=10_000, show_default=True)
 def main(size: int) -> None:
+    launch.prepare(TRIMTAB)
     with ControlPlane() as plane:
         times = asyncio.run(measure(plane, size))
     median, high = statistics.median(times), statistics.quantiles(times, n=100)[-1]

@@ -14,7 +14,7 @@ import aiohttp
 
 from benchmarks import launch, results
 from benchmarks.process import Process, running
-from benchmarks.results import KOPF, SUBJECTS, BenchmarkError, Run
+from benchmarks.results import AIOHTTP, KOPF, RUNTIMES, BenchmarkError, Run
 
 
 class Server(Protocol):
@@ -40,13 +40,13 @@ class Trial:
         name = f"{self.workload}-{self.size}-{self.subject}-{phase}"
         command = launch.command(self.subject, self.workload, server.kubeconfig)
         environment |= {"KUBECONFIG": str(server.kubeconfig), "PYTHONPATH": launch.import_path(self.subject)}
-        if self.subject == KOPF:
+        if self.subject in (KOPF, AIOHTTP):
             environment["BENCHMARK_SERVER"], environment["BENCHMARK_TOKEN"] = server.url, server.token
             environment["BENCHMARK_CA_FILE"] = str(server.ca_file)
         profile = launch.BUILD / "profiles" / f"{name}.pstats"
         if self.profile:
             profile.parent.mkdir(exist_ok=True)
-            command = [sys.executable, "-m", "cProfile", "-o", str(profile), *command]
+            command = [str(launch.TRIMTAB_PYTHON), "-m", "cProfile", "-o", str(profile), *command]
         async with running(command, environment, launch.BUILD / "logs" / f"{name}.log", graceful=self.profile) as child:
             yield child
         if self.profile:
@@ -63,7 +63,7 @@ class Bench:
     failures: int = 0
 
     async def repeat(
-        self, workload: str, size: int, measure: Callable[[Trial], Awaitable[None]], among: Sequence[str] = SUBJECTS
+        self, workload: str, size: int, measure: Callable[[Trial], Awaitable[None]], among: Sequence[str] = RUNTIMES
     ) -> None:
         """Subjects take turns, so a slow spell of the machine falls on all. One that fails sits out the rest."""
         subjects = [subject for subject in among if subject in self.builds]

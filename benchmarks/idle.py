@@ -15,6 +15,7 @@ import yaml
 from benchmarks import launch
 from benchmarks.cluster import Cluster
 from benchmarks.process import running
+from benchmarks.results import TRIMTAB
 from benchmarks.scenarios import SCENARIOS
 from trimtab.controller.testing import ControlPlane
 
@@ -30,7 +31,7 @@ async def total(name: str) -> float:
 async def measure(plane: ControlPlane, crds: str, namespaces: int) -> None:
     async with Cluster(plane) as cluster:
         await cluster.create(filter(None, yaml.safe_load_all(crds)))
-    command = [*launch.command("trimtab", ",".join(SCENARIOS), plane.kubeconfig), "--metrics-bind-address", _METRICS]
+    command = [*launch.command(TRIMTAB, ",".join(SCENARIOS), plane.kubeconfig), "--metrics-bind-address", _METRICS]
     command += [f"--namespace=team-{number}" for number in range(namespaces)]
     async with running(command, {}, launch.BUILD / "logs" / "idle.log") as process:
         await asyncio.sleep(WARM_UP)
@@ -47,6 +48,7 @@ async def measure(plane: ControlPlane, crds: str, namespaces: int) -> None:
 @click.command(help=__doc__)
 @click.option("--namespaces", type=click.IntRange(1, 500), default=200, show_default=True)
 def main(namespaces: int) -> None:
+    launch.prepare(TRIMTAB)
     crds = subprocess.check_output([sys.executable, "-m", "trimtab.controller", "manifests", "crds", "--stand-ins"])
     with ControlPlane() as plane:
         asyncio.run(measure(plane, crds.decode(), namespaces))

@@ -8,15 +8,17 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.results import GO, KOPF, TRIMTAB, BenchmarkError
+from benchmarks.results import AIOHTTP, GO, KOPF, TRIMTAB, BenchmarkError
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "benchmarks"
-TRIMTAB_SCRIPT = Path(sys.executable).with_name("trimtab")
+TRIMTAB_SCRIPT = BUILD / "trimtab" / "bin" / "trimtab"
+TRIMTAB_PYTHON = TRIMTAB_SCRIPT.with_name("python")
 
 _SUBJECTS = ROOT / "benchmarks" / "subjects"
 _GO_SOURCE = ROOT / "benchmarks" / "peers" / "controller_runtime"
 _KOPF_SOURCE = ROOT / "benchmarks" / "peers" / "kopf"
+_AIOHTTP_SOURCE = ROOT / "benchmarks" / "peers" / "bare_aiohttp.py"
 _GO_BINARY = BUILD / "controller-runtime"
 _KOPF_ENVIRONMENT = BUILD / "kopf"
 _TRIMTAB_FILES = {
@@ -37,8 +39,10 @@ def prepare(subject: str) -> str:
     """Build the subject if its source has changed. Returns a digest of that source."""
     BUILD.mkdir(parents=True, exist_ok=True)
     if subject == TRIMTAB:
-        folders = [_SUBJECTS, *(ROOT / package for package in _PACKAGES)]
-        return _digest(file for folder in folders for file in folder.rglob("*.py"))
+        return _digest([_install_trimtab(), *_SUBJECTS.glob("*.py")])
+    if subject == AIOHTTP:
+        _install_trimtab()  # for the same aiohttp
+        return _digest([_AIOHTTP_SOURCE])
     if subject == GO:
         _call("go", "build", "-buildvcs=false", "-o", _GO_BINARY, ".", folder=_GO_SOURCE)
         return _digest([*_GO_SOURCE.glob("*.go"), _GO_SOURCE / "go.mod"])
@@ -50,10 +54,24 @@ def prepare(subject: str) -> str:
     return _digest([*_KOPF_SOURCE.glob("*.py"), pins])
 
 
+def _install_trimtab() -> Path:
+    """As the image has it: compiled, and with no extra. Returns a file that has the digest of what is installed."""
+    sources = (file for package in _PACKAGES for file in (ROOT / package).rglob("*.py"))
+    digest, installed = _digest([*sources, ROOT / "constraints.txt"]), BUILD / "trimtab" / "digest"
+    if not installed.is_file() or installed.read_text() != digest:
+        shutil.rmtree(ROOT / "build" / "lib", ignore_errors=True)  # setuptools would ship files that have gone
+        _call(sys.executable, "-m", "venv", "--clear", installed.parent)
+        _call(TRIMTAB_PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check", "-c", "constraints.txt", ".")
+        installed.write_text(digest)
+    return installed
+
+
 def command(subject: str, workload: str, kubeconfig: Path) -> list[str]:
     """Every subject runs with no metrics server, and logs only warnings and errors while it works."""
     if subject == GO:
         return [str(_GO_BINARY), f"-kubeconfig={kubeconfig}", f"-workload={workload}"]
+    if subject == AIOHTTP:
+        return [str(TRIMTAB_PYTHON), str(_AIOHTTP_SOURCE)]
     if subject == KOPF:
         kopf = str(_KOPF_ENVIRONMENT / "bin" / "kopf")
         return [kopf, "run", "--standalone", "--all-namespaces", "--quiet", str(_KOPF_SOURCE / f"{workload}.py")]

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-TRIMTAB, GO, KOPF = "trimtab", "controller-runtime", "kopf"
-SUBJECTS = (TRIMTAB, GO, KOPF)
+TRIMTAB, GO, KOPF, AIOHTTP = "trimtab", "controller-runtime", "kopf", "aiohttp"
+RUNTIMES = (TRIMTAB, GO, KOPF)
+SUBJECTS = (*RUNTIMES, AIOHTTP)
 
 
 class BenchmarkError(Exception):

@@ -319,8 +319,10 @@ def _model_to_wire(model: Model, stored: Any) -> Json:
     if origin:
         stored = origin[0].at(origin[1])
     result = dict(stored) if isinstance(stored, dict) else {}
-    for name, wire_name, default in layout.fields:
-        value, old = getattr(model, name), result.get(wire_name)
+    for (name, wire_name, default), value in zip(layout.fields, msgspec.structs.astuple(model), strict=True):
+        if not (value or stored) and (value is None or (value == default and name not in assigned)):
+            continue  # most fields of a new model
+        old = result.get(wire_name)
         try:
             if value is None:
                 if old is not None:

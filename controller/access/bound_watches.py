@@ -1,6 +1,6 @@
 """A reconciler's watches, bound to one cluster's cache: which informers answer which read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,6 +55,10 @@ class BoundWatches:
         self.cache = cache
         self.start = start
         self.all = [BoundWatch.bind(resolved, cache) for resolved in access.watches]
+        self._by_kind: dict[tuple[str, str], list[BoundWatch]] = {}
+        for bound in self.all:
+            for api_version in {bound.kind.api_version, *bound.api_versions}:
+                self._by_kind.setdefault((api_version, bound.kind.name), []).append(bound)
         self._by_model: dict[type[Object], list[BoundWatch]] = {}
 
     @property
@@ -95,12 +99,12 @@ class BoundWatches:
 
     def for_write(self, kind: Kind, namespace: str) -> Iterator[tuple[BoundWatch, Informer]]:
         """The informers that may hold an object that is written."""
-        for bound in self.all:
-            if _serves(bound, kind) and (informer := bound.informer_for(namespace)):
+        for bound in self.of_kind(kind):
+            if informer := bound.informer_for(namespace):
                 yield bound, informer
 
-    def of_kind(self, kind: Kind) -> list[BoundWatch]:
-        return [bound for bound in self.all if _serves(bound, kind)]
+    def of_kind(self, kind: Kind) -> Sequence[BoundWatch]:
+        return self._by_kind.get((kind.api_version, kind.name), ())
 
     def place_of(self, kind: Kind) -> tuple[int, str, str]:
         return id(self), kind.group, kind.name
@@ -114,8 +118,7 @@ class BoundWatches:
 
     def _candidates(self, model: type[Any]) -> list[BoundWatch]:
         if model not in self._by_model:
-            kind = kind_of(model)
-            found = [bound for bound in self.all if _serves(bound, kind)]
+            found = self.of_kind(kind_of(model))
             exact = [bound for bound in found if bound.watch.kind is model]
             others = [s for s in found if s.watch.kind is not model and not s.watch.metadata_only]
             # An entry that shows whole objects, all of them, goes before a narrower one.
@@ -125,10 +128,6 @@ class BoundWatches:
 
 def _narrowness(bound: BoundWatch) -> tuple[bool, bool, bool]:
     return bound.watch.metadata_only, bool(bound.selector), bound.watch.lazy
-
-
-def _serves(resolved: ResolvedWatch, kind: Kind) -> bool:
-    return resolved.kind.name == kind.name and kind.api_version in (resolved.kind.api_version, *resolved.api_versions)
 
 
 def _agrees(asked: Selector, watched: Selector) -> bool:
