@@ -9,7 +9,9 @@ from structlog.testing import capture_logs
 from tests.support.processes import metric
 from tests.support.widgets import Widget, config_map, copier, reconciler, widget
 from trimtab.controller import Blocked, Grant, Requeue
-from trimtab.kubeapi import Conflict
+from trimtab.controller.testing.seeding import crds_to_install, install_crds
+from trimtab.controller.webhooks.hooks import Hooks
+from trimtab.kubeapi import Conflict, ObjectMeta, resource
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
 
 
@@ -134,11 +136,31 @@ async def test_update_keeps_pending_status_edits_and_a_dry_run_stores_nothing(ku
             preview = await ctx.update(obj, dry_run=True)
             obj.status.extra = {"preview": preview.spec.count, "live": (await ctx.api.get(Widget, "w")).spec.count}
             await ctx.update(obj)
+            obj.status.extra["early"] = (await ctx.api.get(Widget, "w")).status.value
 
     await kube.start(reconciler(reconcile))
     await kube.client.create(widget("w"))
     done = await kube.wait_for(Widget, "w", lambda w: w.status.value == "pending")
-    assert (done.spec.count, done.status.extra) == (1, {"preview": 1, "live": 0})
+    assert (done.spec.count, done.status.extra) == (1, {"preview": 1, "live": 0, "early": None})
+
+
+async def test_update_holds_the_status_back_where_there_is_no_subresource_too(kube):
+    @resource(f"{kube.namespace}.example.com/v1", kind="Widget", external=True)
+    class Plain(Widget):
+        pass
+
+    async def reconcile(obj, ctx):
+        if obj.spec.count == 0:
+            obj.status.value, obj.spec.count = "pending", 1
+            await ctx.update(obj)
+            obj.status.extra = {"early": (await ctx.api.get(Plain, "w")).status.value}
+
+    (crd,) = crds_to_install([], Hooks(()), models=[Plain])
+    del crd["spec"]["versions"][0]["subresources"]
+    await install_crds(kube.client, [crd])
+    await kube.start(reconciler(reconcile, Plain))
+    await kube.client.create(Plain(metadata=ObjectMeta(name="w")))
+    assert (await kube.wait_for(Plain, "w", lambda w: w.status.extra)).status.extra == {"early": None}
 
 
 async def test_the_status_can_be_saved_early_and_for_another_object(kube):
@@ -220,6 +242,7 @@ async def test_a_graceful_stop_lets_a_run_finish_inside_the_lifespan(kube):
     await kube.apply(widget("never-begun"))
     await kube.wait_until(lambda: metric(manager.metrics(), "workqueue_depth") == 1)
     manager.stop()
+    await kube.apply(widget("while-stopping"))  # the stop has its turns while the run still waits
     proceed.set()
     await kube.stop(manager)
     assert calls == ["enter", "run", "leave: finished"]

@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import gc
 import sys
 import threading
+import weakref
 
 import anyio
 import pytest
@@ -240,3 +242,21 @@ async def test_leaving_a_block_on_the_managers_client_closes_nothing(kube):
     async with manager.client as client:
         await client.list(ConfigMap)
     await assert_it_works(kube)
+
+
+async def test_a_run_is_freed_without_the_garbage_collector(kube):
+    """Garbage that waits for a collection costs CPU and memory. A connection may hold the run that opened it."""
+    contexts = []
+
+    async def reconcile(obj, ctx):
+        obj.status.value = "written"
+        contexts.append(weakref.ref(ctx._run))
+
+    await kube.start(reconciler(reconcile))
+    gc.disable()
+    try:
+        await kube.apply(*(widget(f"w{number}") for number in range(20)))
+        await kube.settle()
+        assert (len(contexts), sum(context() is not None for context in contexts) < 20) == (20, True)
+    finally:
+        gc.enable()
