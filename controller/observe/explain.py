@@ -86,13 +86,14 @@ def _explain(controller: Controller, key: Key, history: History) -> dict[str, An
     else:
         standing = "queued" if due_in == 0 or state.retry.outcome is None else state.retry.outcome
     reads = [read for read in state.reads if _is_worth_showing(read.topic)] if state else []
+    shown = (_describe(read.subscribers.kind, read.topic, read.selector) for read in reads[:MAX_ENTRIES])
     return {
         "reconciler": controller.name,
         "state": standing,
         "reason": state.reason if state else "",
         "failures": state.retry.failures if state else 0,
         "nextRun": None if due_in is None else _time(time.time() + due_in),
-        "wakesOn": [_describe(read.subscribers.kind, read.topic, read.selector) for read in reads[:MAX_ENTRIES]],
+        "wakesOn": list(dict.fromkeys(shown)),  # an apply and `require_ready` both subscribe to a child
         "wakesOnOmitted": max(0, len(reads) - MAX_ENTRIES),
         "runs": [_run(record) for record in history.of(controller.name, key)],
     }
