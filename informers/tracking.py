@@ -113,6 +113,10 @@ class Subscribers:
     def __contains__(self, topic: Topic) -> bool:
         return topic in self._plain or topic in self._selective
 
+    def readers_of(self, topic: Topic) -> list["Reader"]:
+        """Those that have no selector."""
+        return [subscription.reader for subscription in self._plain.get(topic, ())]
+
     def add(self, subscription: Subscription) -> None:
         """It must not be there already."""
         topic, selector = subscription.topic, subscription.selector

@@ -43,6 +43,10 @@ async def create(connection: Connection, write: Write, body: Json, attempt: Atte
             made = await _made_earlier(connection, write, named) if was_unanswered or write.attempts > 1 else None
         except (Unreachable, ApiError) as error:
             if isinstance(error, ApiError) and error.code < 500:
+                # A name that differs at each retry would make each a new status and a new Event.
+                error.message, error.refused = (
+                    text.replace(attempt.name, f"{prefix}*") for text in (error.message, error.refused)
+                )
                 attempt.name = attempt.name if was_unanswered else ""
                 raise
             if not may_retry:

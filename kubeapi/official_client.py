@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import functools
 import http
 import json
@@ -34,15 +35,14 @@ def bare_api_client() -> Any:
 
 @functools.cache
 def _configuration() -> Any:
-    configuration: Any = Configuration()
-    configuration.host = ""
-    return configuration
+    return Configuration()
 
 
 def api_client_on(connection: Connection) -> Any:
     client, rest = bare_api_client(), RESTClientObject.__new__(RESTClientObject)
     vars(rest).update(proxy=None, proxy_headers=None, server_hostname=None, pool_manager=_Session(connection))
-    client.rest_client = rest
+    client.rest_client, client.configuration = rest, copy.copy(client.configuration)
+    client.configuration.host = connection.server
     return client
 
 
@@ -72,7 +72,7 @@ class _Session:
         return _Answer(response.status, response.headers, chunks, request.keep_open)
 
     async def _request(self, method: str, url: str, headers: dict[str, str], body: bytes | None) -> Request:
-        if not url.startswith("/"):
+        if not (url := url.removeprefix(self._connection.server)).startswith("/"):
             raise ValueError("this ApiClient calls only its own cluster: leave out the host")
         path, _, query = url.partition("?")
         options, named = parse_qs(query), parse_path(path)

@@ -29,7 +29,7 @@ MAX_LINE = 16 * 2**20
 QUIET = 30.0  # after which a followed stream is opened again
 
 _FRUITLESS_ATTEMPTS = 5
-_STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[-+]\d\d:\d\d) ")
+_STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?(Z|[-+]\d\d:\d\d) ")
 
 Since = datetime | timedelta | float
 
@@ -41,6 +41,7 @@ class _Seen:
         self.second: datetime | None = None
         self.count = 0
         self.can_resume = True
+        self._first: tuple[datetime, float] | None = None
         self._lines: Counter[int] = Counter()
         self._to_skip: Counter[int] = Counter()
         self._is_replaying = False
@@ -51,7 +52,11 @@ class _Seen:
     def text_of(self, line: bytes) -> bytes | None:
         """Without its timestamp, or None if it has been seen."""
         if stamp := _STAMP.match(line):
-            second, mark = datetime.fromisoformat((stamp[1] + stamp[2]).decode()), hash(line)
+            second, mark = datetime.fromisoformat((stamp[1] + stamp[3]).decode()), hash(line)
+            moment = (second, float(stamp[2] or 0))
+            self._first = self._first or moment
+            if self._is_replaying and moment < self._first and not self._to_skip[mark]:
+                return None  # `tail` had left it out
             if self._is_replaying and self.second and (second < self.second or self._to_skip[mark]):
                 self._to_skip[mark] -= second >= self.second
                 return None

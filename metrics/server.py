@@ -1,6 +1,7 @@
 """A plain HTTP server for `/metrics`, the probes and other read-only pages."""
 
 import contextlib
+import os
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import NamedTuple
 
@@ -22,6 +23,11 @@ def split_address(address: str) -> tuple[str | None, int]:
     if not (colon and port.isascii() and port.isdigit() and len(port) <= 5 and int(port) < 65536):
         raise ValueError(f"{address!r} is not an address: write HOST:PORT or :PORT, or 0 to turn it off")
     return host.strip("[]") or None, int(port)
+
+
+def cannot_listen(address: str, error: OSError) -> str:
+    cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "no such host"
+    return f"cannot listen on {address}: {cause}"
 
 
 @contextlib.asynccontextmanager

@@ -13,7 +13,7 @@ from trimtab.kubeapi.api_resource import parse_path
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.errors import ApiError, ConfigError, NotFound
-from trimtab.kubeapi.managed_fields import OWNER_ANNOTATION
+from trimtab.kubeapi.managed_fields import OWNER_ANNOTATION, SHARED_ANNOTATION
 from trimtab.kubeapi.redaction import HIDDEN
 from trimtab.kubeapi.resources import key_of
 
@@ -93,7 +93,12 @@ def _portable(obj: Json, with_secrets: bool) -> Json:
     if with_secrets or (obj["apiVersion"], obj["kind"]) != ("v1", "Secret"):
         return obj
     if annotations := metadata.get("annotations"):
-        metadata["annotations"] = {
-            key: text if key == OWNER_ANNOTATION else HIDDEN for key, text in annotations.items()
-        }
+        metadata["annotations"] = {key: _without_content(key, text) for key, text in annotations.items()}
     return obj | {"data": {key: base64.b64encode(_STAND_INS.get(key, b"")).decode() for key in obj.get("data") or {}}}
+
+
+def _without_content(annotation: str, text: str) -> str:
+    """Our own marks name an owner, which the replay needs. Their fourth word is a digest of the content."""
+    words = text.split(" ")
+    is_mark = annotation in (OWNER_ANNOTATION, SHARED_ANNOTATION) and len(words) == 5
+    return " ".join([*words[:3], "-", words[4]]) if is_mark else HIDDEN

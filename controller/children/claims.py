@@ -9,6 +9,7 @@ from trimtab.controller.children.family import UNWATCHED_RETRY, Family
 from trimtab.controller.children.marks import Holder, Tie, first_applier_of, owner_of
 from trimtab.controller.observe.events import Subject
 from trimtab.controller.outcomes import Blocked, Waiting
+from trimtab.controller.run.object_state import ObjectState
 from trimtab.informers.tracking import Presence, Topic
 from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.errors import Conflict, Forbidden, Invalid, KindNotServed, NotFound
@@ -83,23 +84,30 @@ class Claimant:
         if holder and is_our_tie and holder.subject.uid == parent.uid:  # the author has changed how it is held
             return Terms(at_this_version=True, share=self.new_share)
         first = first_applier_of(existing) if ours else None
+        is_free = holder is None and (first is None or first.subject.uid == parent.uid)
         if claim.tie == "shared":
-            if not is_our_tie and (is_known or ours or await self._was_written_by_us(existing)):
-                return await self._terms_of_sharing(existing, first)
-        elif (is_known or ours or claim.adopt) and await self._owner_is_deleted():
+            is_uncontrolled = not is_our_tie and (holder is None or holder.subject.uid == parent.uid)
+            if is_uncontrolled and (is_known or ours or await self._was_written_by_us(existing)):
+                return await self._terms_of_sharing(existing, first, is_known=is_known)
+        elif is_free and (is_known or ours or claim.adopt) and await self._owner_is_deleted():
             return Terms(hands_off=True)  # the collector has set it free
-        elif first and first.subject.uid == parent.uid and not holder:
+        elif is_free and first:
             return Terms(at_this_version=True)
         return await self._terms_of_adoption(existing, holder or first, was_ours=bool(ours))
 
-    async def _terms_of_sharing(self, existing: Stored, first: Holder | None) -> Terms:
+    async def _terms_of_sharing(self, existing: Stored, first: Holder | None, *, is_known: bool) -> Terms:
         if first is None:
-            return Terms(at_this_version=True, share=self.new_share, only_if_changed=True)
+            if not is_known and (earlier := self._differing_sharer(existing)):
+                named = f"{self._family.parent.kind} {earlier.key}"
+                self._family.run.look_again_within(UNWATCHED_RETRY)
+                self._refuse(existing, f"has other content, which {named} applied first. Give each its own name")
+            has_applied = any(applier.manager == self._family.managers[0] for applier in existing.appliers)
+            return Terms(at_this_version=True, share=self.new_share, only_if_changed=has_applied)
         if first.subject.uid == self._family.parent.uid:
             return Terms(share=self.new_share)
         if first.content == self._content_for(first.subject):
             return Terms(at_this_version=True, share=first)
-        if await self._is_living(first.subject):
+        if await self._is_living(first):
             self._refuse(
                 existing,
                 f"has other content, which {_named(first.subject)} applied first. Give each its own name or, if that "
@@ -107,8 +115,19 @@ class Claimant:
             )
         return Terms(at_this_version=True, share=self.new_share)
 
+    def _differing_sharer(self, existing: Stored) -> ObjectState | None:
+        """A child from 0.1.0 has no mark until it changes. Until then, only this process knows who has applied it."""
+        watches = self._family.watches
+        for _, informer in watches.for_write(self._kind, self._key.namespace):
+            for reader in informer.subscribers.readers_of(Topic("name", *self._key)):
+                if isinstance(reader, ObjectState) and reader.applied:
+                    last = reader.applied.get((watches.place_of(self._kind), self._key))
+                    if last and last.uid == existing.uid and last.sent != self._sent:
+                        return reader
+        return None
+
     async def _terms_of_adoption(self, existing: Stored, holder: Holder | None, *, was_ours: bool) -> Terms:
-        if holder and (not self._claim.adopt or await self._is_living(holder.subject)):
+        if holder and (not self._claim.adopt or await self._is_living(holder)):
             cure = "" if self._claim.adopt else " or, if that one is gone, pass adopt=True"
             self._refuse(existing, f"is controlled by {_named(holder.subject)}. Use another name{cure}")
         if not self._claim.adopt:
@@ -145,15 +164,15 @@ class Claimant:
         live = await self._fetch(self._family.parent, at_home=True)
         return live is None or "deletionTimestamp" in msgspec.json.decode(live.raw, type=Json)["metadata"]
 
-    async def _is_living(self, subject: Subject) -> bool:
+    async def _is_living(self, holder: Holder) -> bool:
         """One that cannot be looked up counts as living. If so, the run is woken when that may have changed."""
-        family = self._family
+        family, subject = self._family, holder.subject
         informer = family.primary.informer_for(subject.namespace)
         if informer and (cached := informer.store.get(subject.namespace, subject.name)) and cached.uid == subject.uid:
             family.run.state.subscribe(informer.subscribers, Topic("name", subject.namespace, subject.name), Presence)
             return True
         try:
-            is_living = await self._fetch(subject, at_home=subject.kind == family.parent.kind) is not None
+            is_living = await self._fetch(subject, at_home=holder.tie != "reference") is not None
         except (Forbidden, Invalid, KindNotServed):
             is_living = True
         if is_living:

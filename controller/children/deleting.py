@@ -49,12 +49,11 @@ def _is_our_child(family: Family, stored: Stored) -> bool:
         return True
     if not any(applier.manager in family.managers for applier in stored.appliers):
         return False
+    applied = {last.uid for last in (*run.applied.values(), *(run.state.applied or {}).values())}
     if holder := owner_of(stored):  # a child's child
-        return any(
-            last.uid == holder.subject.uid for last in (*run.applied.values(), *(run.state.applied or {}).values())
-        )
+        return holder.subject.uid in applied
     first = first_applier_of(stored)
-    return first is None or first.subject.uid == uid
+    return first.subject.uid == uid if first else stored.uid in applied  # one with no mark may be anybody's orphan
 
 
 async def prune(family: Family, kinds: list[Kind]) -> None:
@@ -109,7 +108,9 @@ async def _delete_all(family: Family, kind: Kind, informer: Informer, is_due: Ca
     run, handled = family.run, set[str]()
     unseen: list[Stored] = []
     collection = informer.reflector.collection
-    if run.is_finalizing and collection and family.watches.place_of(kind) in run.state.tracked:
+    # For an object that was deleted before this process first reconciled it, nothing is known of what was tracked.
+    may_be_hidden = not run.state.has_reconciled and bool(informer.spec.selector)
+    if run.is_finalizing and collection and (may_be_hidden or family.watches.place_of(kind) in run.state.tracked):
         # No later run would catch one that the watch has yet to report, or that has left its selector.
         marked = collection._replace(labels=f"{OWNER_LABEL}={family.parent.uid}", projection=Projection(True))
         unseen = [child async for page, _ in marked.pages(family.connection.transport) for child in page]

@@ -100,6 +100,9 @@ def belongs_to(stored: Stored, uid: str, managers: Collection[str]) -> bool:
 
 
 def was_applied_for(stored: Stored, uid: str, managers: Collection[str]) -> bool:
+    """By these field managers alone."""
+    if any(other.holds_reference for other in stored.appliers if other.manager not in managers):
+        return False
     if (controller := controller_of(stored)) is None:
         return is_tracked_for(stored, uid, managers)
     return controller.uid == uid and any(

@@ -1,7 +1,6 @@
 """Binds a manager's pages to their addresses. Endpoints with the same address share a server."""
 
 import contextlib
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from trimtab.controller.observe.addresses import DEFAULT_WHY_ADDRESS
 from trimtab.controller.parts import Part
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.log import Log
-from trimtab.metrics.server import Routes, serve
+from trimtab.metrics.server import Routes, cannot_listen, serve
 
 
 class Endpoint(NamedTuple):
@@ -37,8 +36,7 @@ class Endpoints(Part):
             except ValueError as error:
                 raise ConfigError(f"{flag}: {error}") from None
             except OSError as error:
-                cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "no such host"
-                problem = f"cannot listen on {address}: {cause}. Choose another {flag}, or 0 to turn it off"
+                problem = f"{cannot_listen(address, error)}. Choose another {flag}, or 0 to turn it off"
                 if (name, address) != ("why", DEFAULT_WHY_ADDRESS):
                     raise ConfigError(problem) from None
                 # Nobody asked for it, so a second controller on this machine should start all the same.

@@ -40,8 +40,8 @@ class Dispatch:
         self._misfit: DecodeError | None = None
         try:
             self._obj: Object = run.stored.decode(self._declared.model)
-        except DecodeError as error:
-            self._misfit, self._obj = error, decode(run.stored.raw, Unstructured)
+        except Exception as error:
+            self._misfit, self._obj = _as_misfit(error, run), decode(run.stored.raw, Unstructured)
         self._ctx = ctx = Context(run, surroundings, self._obj)
         self._status = StatusSaver(self._obj, readiness, lambda: connection_of(ctx), ctx.now)
         self._finalizers = finalizers = Finalizers(self._declared, self._obj)
@@ -91,6 +91,7 @@ class Dispatch:
                 await finalizers.claim(connection_of(self._ctx), wanted)
             except NotFound:
                 return Ignored.IGNORED
+        self._run.state.has_reconciled = True
         return _checked(await reconciler.reconcile(obj, self._ctx))
 
     async def _finalize(self) -> Result:
@@ -199,6 +200,14 @@ class Dispatch:
             return False
         state.warned = (said, now)
         return True
+
+
+def _as_misfit(error: Exception, run: Run) -> DecodeError:
+    if isinstance(error, DecodeError):
+        return error
+    Log(**run.log_fields).error("The model's own check failed", error)
+    subject = f"{run.record.kind} {run.record.key}"
+    return DecodeError(f"{subject} does not fit the model, whose own check raised {type(error).__name__}: see the log")
 
 
 def _checked(returned: object) -> Requeue | None:

@@ -24,6 +24,7 @@ class ObjectState(Reader):
         "causes",
         "generation",
         "has_just_left",
+        "has_reconciled",
         "is_collected",
         "is_orphaning",
         "is_running",
@@ -47,7 +48,7 @@ class ObjectState(Reader):
         self.key, self.uid = key, uid
         self._enqueue = enqueue
         self.causes: tuple[Cause, ...] = ()  # of the next run
-        self.is_running = False
+        self.is_running = self.has_reconciled = False
         self.retry = _NEVER_RUN
         self.reason = ""  # of the last run
         self.generation = 0

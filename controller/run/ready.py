@@ -15,12 +15,13 @@ from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.errors import AlreadyExists, Conflict
 
 _DONE = "Reconciled"
-_COMPANIONS = ("Reconciling", "Stalled")
+_Companion = Literal["Reconciling", "Stalled"]
+_COMPANIONS: tuple[_Companion, ...] = ("Reconciling", "Stalled")
 _LINE = re.compile(r"\[([-\w]+)\] (.*)")
 
 
 class Standing(NamedTuple):
-    companion: Literal["Reconciling", "Stalled"] | None  # None when it is ready
+    companion: _Companion | None  # None when it is ready
     reason: str = _DONE
     message: str = ""
 
@@ -88,7 +89,8 @@ class Readiness(NamedTuple):
         ready = conditions.get(self.condition)
         is_set = is_set or (ready is not None and ready != old.get(self.condition))
         if self._is_ours_to_set(ready, conditions, standing, is_set=is_set):
-            put(self.condition, "False" if standing.companion else "True", standing.reason, standing.message)
+            whole = standing if standing.companion else self._of_others(conditions)
+            put(self.condition, "False" if whole.companion else "True", whole.reason, whole.message)
         for type in _COMPANIONS:
             held = conditions.get(type)
             lines = _lines(held)
@@ -108,9 +110,19 @@ class Readiness(NamedTuple):
                 reason = standing.reason if not held or min(wanted) == self.reconcilers[0] else held.get("reason", "")
                 put(type, "True", reason, "\n".join(f"[{name}] {wanted[name]}" for name in sorted(wanted)))
         shown = {**status, "conditions": list(conditions.values())}
-        if self.has_observed_generation and status.get("observedGeneration") == before.get("observedGeneration"):
+        if self.has_observed_generation and status.get("observedGeneration") in (
+            None,
+            before.get("observedGeneration"),
+        ):
             shown["observedGeneration"] = generation
         return shown
+
+    def _of_others(self, conditions: dict[str, Json]) -> Standing:
+        for type in _COMPANIONS:
+            for name, line in _lines(conditions.get(type)).items():
+                if name not in self.reconcilers:
+                    return Standing(type, conditions[type].get("reason") or type, line)
+        return READY
 
     def _is_ours_to_set(
         self, ready: Json | None, conditions: dict[str, Json], standing: Standing, *, is_set: bool

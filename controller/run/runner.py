@@ -74,7 +74,7 @@ class Runner:
         result: Result
         try:
             result = await Dispatch(self._reconciler, self._declared, self._readiness, run, self._surroundings)()
-        except Exception as error:  # such as from a model's own checks
+        except Exception as error:
             result = error
         finally:
             run.end()

@@ -1,13 +1,10 @@
 """Aggregated ClusterRoles, which no controller fills on the private control plane."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from trimtab.kubeapi.codec import from_dict
+from trimtab.kubeapi.codec import Json, from_dict
 from trimtab.kubeapi.meta import LabelSelector
 from trimtab.kubeapi.selectors import Selector
-
-Json = dict[str, Any]
 
 CLUSTER_ROLES = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
 

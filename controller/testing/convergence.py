@@ -10,16 +10,15 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-import anyio
-
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.testing.control_plane import ControlPlane
-from trimtab.controller.testing.end_state import Json, differences, normalised, normalised_outside, objects_of
+from trimtab.controller.testing.end_state import differences, normalised, normalised_outside, objects_of
 from trimtab.controller.testing.environment import TIMEOUT, Environment
 from trimtab.controller.testing.fault_proxy import FaultProxy
 from trimtab.controller.testing.faults import RequestRecord
 from trimtab.controller.testing.seeding import models_of
 from trimtab.controller.webhooks.hooks import Hook, split_hooks
+from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.resources import kind_of
 
 Step = Callable[[Environment], Awaitable[object]]
@@ -130,27 +129,27 @@ class _Play:
         self._plan, self._proxy, self._kube = plan, proxy, kube
         self._reconcilers, self._options = reconcilers, options
         self._started = asyncio.Event()
-        self._restart: asyncio.Task[None] | None = None
-        self._settling = anyio.CancelScope()
 
     async def run(self, steps: Sequence[Step], timeout: float) -> None:
-        kinds = list(
-            {kind_of(model): None for model in models_of(split_hooks(make() for make in self._reconcilers)[0])}
-        )
+        reconcilers, hooks = split_hooks(make() for make in self._reconcilers)
+        kinds = list({kind_of(model): None for model in models_of(reconcilers)})
+        if hooks:  # as if by another replica, so that a crash fails none of a step's writes
+            options = {name: value for name, value in self._options.items() if name != "leader_election"}
+            await self._kube.start(*hooks.instances, **{"install_crds": False, **options})
         there_before = await objects_of(self._kube.client, kinds)
         self._arm()
         await self._start()
         try:
-            await self._settle(timeout)
+            await self._kube.settle(timeout=timeout)
             for step in steps:
                 await step(self._kube)
-                await self._settle(timeout)
+                await self._kube.settle(timeout=timeout)
         except AssertionError as error:
             self.problem = str(error)
         finally:
             self._proxy.clear()
-            if self._restart:
-                await self._restart
+            if self._kube._restart:
+                await self._kube._restart
         self.runs = self._kube._diagnosis()
         objects = [obj for uid, obj in (await objects_of(self._kube.client, kinds)).items() if uid not in there_before]
         self.state = normalised(objects, self._kube.namespace)
@@ -178,25 +177,15 @@ class _Play:
         write = str(record).replace(f"{self._kube.namespace}/", "").replace(self._kube.namespace, "").strip()
         self.description = f"{self._plan.fault} `{write}` (such write no. {self._plan.position + 1})"
         if self._plan.fault != "a lost response to":
-            self._settling.cancel()
-            self._restart = asyncio.create_task(self._crash_and_restart())
-            await asyncio.shield(self._restart)  # the request gets no answer while its sender lives
+            self._kube._restart = asyncio.create_task(self._crash_and_restart())
+            await asyncio.shield(self._kube._restart)  # the request gets no answer while its sender lives
 
     async def _start(self) -> None:
         options = {"install_crds": False, "kubeconfig": self._proxy.kubeconfig, **self._options}
-        self._manager = await self._kube.start(*(make() for make in self._reconcilers), **options)
+        self._manager = await self._kube.start(*split_hooks(make() for make in self._reconcilers)[0], **options)
         self._started.set()
 
     async def _crash_and_restart(self) -> None:
         await self._started.wait()
         await self._kube.kill(self._manager)
         await self._start()
-
-    async def _settle(self, timeout: float) -> None:
-        while True:
-            if self._restart:
-                await self._restart
-            with anyio.CancelScope() as self._settling:
-                await self._kube.settle(timeout=timeout)
-            if not self._settling.cancel_called:
-                return

@@ -10,12 +10,11 @@ from typing import Any
 import msgspec
 
 from trimtab.kubeapi.client import ALL_NAMESPACES, Client
+from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.errors import KindNotServed
 from trimtab.kubeapi.managed_fields import SHARED_ANNOTATION
 from trimtab.kubeapi.patches import changes
 from trimtab.kubeapi.resources import Kind, key_of, unstructured_model
-
-Json = dict[str, Any]
 
 _BY_CHANCE = {"uid", "resourceVersion", "generation", "managedFields", "clusterIP", "clusterIPs", "nodePort"}
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z")

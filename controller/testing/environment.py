@@ -68,6 +68,7 @@ class Environment:
         self.client = Client(self._connection.branch(field_manager="test", namespace=self.namespace))
         self._webhooks = Registrations(self._stage.client, self.namespace)
         self._running: dict[Manager, asyncio.Task[None]] = {}
+        self._restart: asyncio.Task[None] | None = None  # a crash that `check_convergence` has caused
         self._runs = Runs()
         self._clock = MovableClock()
         self._namespaces = [self.namespace]
@@ -168,11 +169,14 @@ class Environment:
         """Wait until the reconcilers have seen everything and have nothing to do. Then check what must not happen."""
         with anyio.move_on_after(timeout):
             while True:
-                before = self._runs.count
+                if self._restart:
+                    await asyncio.shield(self._restart)
+                before, managers = self._runs.count, list(self._running)
                 await self._stage.at_rest()
-                for manager in self._running:
+                for manager in managers:
                     await self._settle(manager)
-                if self._stage.is_at_rest and (len(self._running) < 2 or self._runs.count == before):
+                is_same = managers == list(self._running) and (not self._restart or self._restart.done())
+                if is_same and self._stage.is_at_rest and (len(managers) < 2 or self._runs.count == before):
                     return
         busy = "; ".join(entry for manager in self._running for entry in unsettled(manager)) or "a cache is behind"
         raise AssertionError(f"not at rest after {timeout:g} s: {busy}{self._diagnosis()}")
@@ -274,13 +278,16 @@ class Environment:
         return await self.client.list(Event, namespace=metadata.get("namespace", "default"), fields=fields)
 
     async def _settle(self, manager: Manager) -> None:
-        task = self._running[manager]
+        if (task := self._running.get(manager)) is None:
+            return
         settling = asyncio.create_task(settle(manager))
         try:
             await asyncio.wait([task, settling], return_when=asyncio.FIRST_COMPLETED)
         finally:
             settling.cancel()
         failure = settling.exception() if settling.done() else None
+        if manager not in self._running:  # it was killed meanwhile
+            return
         if task.done():  # a manager that has died does nothing, and is not at rest
             raise AssertionError(f"the manager has ended{self._diagnosis()}") from _ending_of(task)
         if failure:

@@ -1,4 +1,4 @@
-"""`kube.start(rbac=True)`: a service account that has just the generated roles."""
+"""`kube.start(rbac=True)` and `trimtab dev --rbac`: a service account that has just the generated roles."""
 
 import uuid
 from collections.abc import Awaitable, Sequence
@@ -7,12 +7,12 @@ from typing import Any
 import anyio
 
 from trimtab.controller.election.default_lease import DEFAULT_ID
-from trimtab.controller.manifests.rbac import lease_rules, rights_of, roles_for, rules_by_namespace
+from trimtab.controller.manifests.operator_rules import operator_rules
+from trimtab.controller.manifests.rbac import roles_for
 from trimtab.controller.reconciler import Reconciler
 from trimtab.controller.testing.seeding import apply_manifests
 from trimtab.controller.webhooks.hooks import Hooks
 from trimtab.controller.webhooks.installation import Installation
-from trimtab.controller.webhooks.manifests import certificate_rules, read_rights
 from trimtab.kubeapi.chain import Link, Request, Response, Send
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.codec import Json
@@ -34,16 +34,14 @@ async def restricted_identity(
 ) -> Link:
     """`options` are the manager's. It returns once the API server knows the roles."""
     namespaces = [options["namespaces"]] if isinstance(options["namespaces"], str) else options["namespaces"]
-    rules = rules_by_namespace(rights_of(reconcilers, namespaces) | read_rights(hooks, namespaces))
     async with Connection.from_kubeconfig(options["kubeconfig"], options.get("context")) as connection:
         home = connection.namespace
-    if election := options.get("leader_election"):
-        rules.setdefault(election.namespace or home, []).extend(lease_rules([election.id or DEFAULT_ID]))
+    election, installation = options.get("leader_election"), None
+    leases = {election.namespace or home: [election.id or DEFAULT_ID]} if election else {}
     if hooks and not options.get("webhook_cert_dir"):
         installation = Installation(namespace=options.get("webhook_namespace") or home)
         installation = installation._replace(name=options.get("webhook_name", installation.name))
-        for namespace, entries in certificate_rules(hooks, installation).items():
-            rules.setdefault(namespace, []).extend(entries)
+    rules = operator_rules(reconcilers, hooks, namespaces, installation, leases)
     account = Key(client.namespace, f"operator-{uuid.uuid4().hex[:8]}")
     user = f"system:serviceaccount:{account.namespace}:{account.name}"
     await apply_manifests(client, roles_for(account.name, rules, account))

@@ -24,6 +24,23 @@ def is_exported(manifest: Json) -> bool:
     return bool((manifest.get("metadata") or {}).get("uid"))
 
 
+async def is_from_elsewhere(client: Client, manifest: Json) -> bool:
+    """Not an object that was read from this very cluster."""
+    if not is_exported(manifest):
+        return False
+    identity = {name: manifest[name] for name in ("apiVersion", "kind")} | manifest["metadata"]
+    return not await _exists(client, identity, key_of(manifest).namespace)
+
+
+async def _exists(client: Client, reference: Json, namespace: str) -> bool:
+    model = unstructured_model(Kind(reference["apiVersion"], reference["kind"], ""))
+    try:
+        found = await client.get(model, reference["name"], namespace=namespace or None)
+    except (NotFound, KindNotServed):
+        return False
+    return bool(found["metadata"]["uid"] == reference["uid"])
+
+
 class Restoration:
     def __init__(self, client: Client, exported: Sequence[Json]) -> None:
         self.made: list[tuple[Json, Json]] = []  # each exported object, and what has been stored for it
@@ -39,7 +56,7 @@ class Restoration:
         def visit(manifest: Json, depth: int) -> None:
             if id(manifest) not in begun:
                 begun.add(id(manifest))
-                if is_exported(manifest) and depth < 100:
+                if self._restores(manifest) and depth < 100:
                     said = msgspec.json.encode([manifest["metadata"], manifest.get("spec")])
                     for found in _UID.finditer(said):
                         if other := self._exported.get(found[0].decode()):
@@ -51,7 +68,7 @@ class Restoration:
         return list(ordered.values())
 
     async def prepared(self, manifest: Json) -> Json:
-        if not is_exported(manifest):
+        if not self._restores(manifest):
             return manifest
         obj: Json = self._with_new_uids(manifest)
         metadata, spec = obj["metadata"], obj.get("spec") or {}
@@ -72,7 +89,7 @@ class Restoration:
         return obj
 
     def note(self, manifest: Json, stored: Json) -> Json:
-        if is_exported(manifest):
+        if self._restores(manifest):
             self._new_uids[manifest["metadata"]["uid"].encode()] = stored["metadata"]["uid"].encode()
             self.made.append((manifest, stored))
         return stored
@@ -96,14 +113,10 @@ class Restoration:
         return msgspec.json.decode(text, type=Json)
 
     async def _exists(self, owner: Json, namespace: str) -> bool:
-        if owner["uid"].encode() in self._new_uids.values():
-            return True
-        model = unstructured_model(Kind(owner["apiVersion"], owner["kind"], ""))
-        try:
-            found = await self._client.get(model, owner["name"], namespace=namespace or None)
-        except (NotFound, KindNotServed):
-            return False
-        return bool(found["metadata"]["uid"] == owner["uid"])
+        return owner["uid"].encode() in self._new_uids.values() or await _exists(self._client, owner, namespace)
+
+    def _restores(self, manifest: Json) -> bool:
+        return manifest["metadata"].get("uid") in self._exported
 
     async def _anchor(self) -> Json:
         """A second owner that is always there. The first stays, since the reconciler may look at it."""

@@ -10,13 +10,12 @@ import msgspec
 from trimtab.controller.access.reconciler_access import ReconcilerAccess, ready_conditions_of
 from trimtab.controller.manifests.crds import crds_for
 from trimtab.controller.reconciler import Reconciler
-from trimtab.controller.testing.restoring import Restoration, is_exported
+from trimtab.controller.testing.restoring import Restoration, is_from_elsewhere
 from trimtab.controller.webhooks.hooks import Hooks
 from trimtab.kubeapi.client import Client
+from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.errors import AlreadyExists, ApiError, ConfigError, KindNotServed, NotFound
 from trimtab.kubeapi.resources import Object, key_of, kind_of
-
-Json = dict[str, Any]
 
 _CRD_TIMEOUT = 60
 _SET_BY_SERVER = (
@@ -91,7 +90,7 @@ async def apply_manifests(client: Client, manifests: Sequence[Json]) -> list[Jso
     """Create or apply each, with its status, making the namespaces that they name. Returns them as stored."""
     await install_crds(client, list(filter(is_crd, manifests)))
     others = sorted((m for m in manifests if not is_crd(m)), key=lambda manifest: manifest["kind"] != "Namespace")
-    restoration, stored = Restoration(client, list(filter(is_exported, others))), []
+    restoration, stored = Restoration(client, [m for m in others if await is_from_elsewhere(client, m)]), []
     for manifest in restoration.owners_first(others):
         with _naming(manifest):
             made = await _apply_with_status(client, await restoration.prepared(manifest))

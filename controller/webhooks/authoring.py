@@ -18,7 +18,8 @@ HubT = TypeVar("HubT", bound=Resource)
 class Webhook(Generic[ObjectT]):
     """Sees each write of the kind that it is given as its parameter, before the write is stored.
 
-    Only the methods that a subclass defines are registered. To refuse a write, raise `Denied`.
+    Only the methods that a subclass defines are registered. To refuse a write, raise `Denied`. Writes to the
+    subresources `status` and `scale` do not reach it.
     """
 
     name: str

@@ -1,7 +1,6 @@
 """The HTTPS server that the API server calls. It runs on every replica, leader or not."""
 
 import asyncio
-import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from trimtab.controller.webhooks.certificates.tls import ServingCertificate
 from trimtab.controller.webhooks.reviews import MalformedReview
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.log import Log
-from trimtab.metrics.server import split_address
+from trimtab.metrics.server import cannot_listen, split_address
 from trimtab.metrics.webhooks import WebhookMetrics
 
 MAX_ADMISSION_BYTES = 8 * 2**20  # an object twice, each at most the 3 MiB that the API server takes
@@ -52,10 +51,7 @@ class WebhookServer(Part):
         except ValueError as error:
             raise ConfigError(f"--webhook-bind-address: {error}") from None
         except OSError as error:
-            cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "no such host"
-            raise ConfigError(
-                f"cannot listen on {self._address}: {cause}. Choose another --webhook-bind-address"
-            ) from None
+            raise ConfigError(f"{cannot_listen(self._address, error)}. Choose another --webhook-bind-address") from None
         Log().info("Serving webhooks", address=self._address, paths=", ".join(self._routes))
 
     def problems(self) -> Iterable[str]:

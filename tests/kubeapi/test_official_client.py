@@ -2,6 +2,7 @@
 
 import pytest
 from kubernetes_asyncio import client as official
+from kubernetes_asyncio.dynamic import DynamicClient
 from kubernetes_asyncio.watch import Watch
 
 from tests.support.processes import metric
@@ -63,3 +64,10 @@ async def test_it_sends_our_credentials_to_no_other_host(kube):
     api = kube.client.api_client()
     with pytest.raises(ValueError, match="only its own cluster"):
         await api.call_api("/version", "GET", _host="https://127.0.0.1:1")
+
+
+async def test_its_dynamic_client_works(kube, tmp_path):
+    await kube.client.create(config_map("one"))
+    dynamic = await DynamicClient(kube.client.api_client(), cache_file=tmp_path / "discovery.json")
+    found = await dynamic.get(await dynamic.resources.get(api_version="v1", kind="ConfigMap"), namespace=kube.namespace)
+    assert [item.metadata.name for item in found.items] == ["one"]

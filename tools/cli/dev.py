@@ -1,6 +1,5 @@
 """`trimtab dev`: reconcilers on a private control plane."""
 
-import os
 import signal
 import socket
 from pathlib import Path
@@ -11,7 +10,7 @@ from trimtab.controller.observe.addresses import DEFAULT_METRICS_ADDRESS, DEFAUL
 from trimtab.controller.testing.assets import require_extra
 from trimtab.controller.testing.credentials import LOOPBACK
 from trimtab.kubeapi.errors import ConfigError
-from trimtab.metrics.server import split_address
+from trimtab.metrics.server import cannot_listen, split_address
 from trimtab.tools.cli.options import Duration, option, reconciler_options
 from trimtab.tools.dev.messages import Addresses, Load
 
@@ -31,6 +30,7 @@ _METRICS_ADDRESS = LOOPBACK + DEFAULT_METRICS_ADDRESS
     help="A file, a folder or -. Repeatable.  [default: each plug-in's examples folder]",
 )
 @click.option("--once", is_flag=True, help="Exit at rest: with 1 if a reconcile is failing, or if rest never comes.")
+@click.option("--rbac", is_flag=True, help="Run with just the permissions that `trimtab manifests rbac` prints.")
 @click.option("--timeout", type=Duration(), default="30s", show_default=True, help="How long to wait for rest.")
 @option("--why-bind-address", default=DEFAULT_WHY_ADDRESS, help="For `trimtab why`, on loopback; 0 is off.")
 @option("--metrics-bind-address", default=_METRICS_ADDRESS, help="For /metrics, on loopback; 0 is off.")
@@ -42,6 +42,7 @@ def command(
     assignments: tuple[str, ...],
     manifests: tuple[Path, ...],
     once: bool,
+    rbac: bool,
     timeout: float,
     why_bind_address: str,
     metrics_bind_address: str,
@@ -57,7 +58,9 @@ def command(
 
     # `-f *.yaml` gives the option only the first file.
     globbed = [source for source in sources if source.lower().endswith((".yaml", ".yml", ".json"))]
-    load = Load(tuple(source for source in sources if source not in globbed), names, config, assignments, log_level)
+    load = Load(
+        tuple(source for source in sources if source not in globbed), names, config, assignments, log_level, rbac
+    )
     addresses = Addresses(
         _free_loopback_address("--why-bind-address", "0" if once else why_bind_address),
         _free_loopback_address("--metrics-bind-address", "0" if once else metrics_bind_address),
@@ -87,5 +90,4 @@ def _free_loopback_address(flag: str, address: str) -> str:
     except OSError as error:
         if address in (DEFAULT_WHY_ADDRESS, _METRICS_ADDRESS):
             return _free_loopback_address(flag, ":0")
-        cause = os.strerror(error.errno or 0).lower()
-        raise ConfigError(f"cannot listen on {address}: {cause}. Choose another {flag}, or 0") from None
+        raise ConfigError(f"{cannot_listen(address, error)}. Choose another {flag}, or 0") from None

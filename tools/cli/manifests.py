@@ -12,18 +12,16 @@ from trimtab.controller.election.default_lease import DEFAULT_ID
 from trimtab.controller.election.elector import LeaderElection
 from trimtab.controller.manifests.crds import BUILT_IN_GROUPS, crds_for
 from trimtab.controller.manifests.files import dump_manifests
+from trimtab.controller.manifests.operator_rules import operator_rules
 from trimtab.controller.manifests.rbac import (
     chart_values,
     guessed_plurals,
-    lease_rules,
-    rights_of,
     roles_for,
-    rules_by_namespace,
 )
 from trimtab.controller.manifests.stand_in_settings import for_their_kinds
 from trimtab.controller.observe.printable import printable
 from trimtab.controller.plugins import hooks_of, load_plugins, reconcilers_of
-from trimtab.controller.webhooks.manifests import certificate_rules, read_rights, with_conversion
+from trimtab.controller.webhooks.manifests import with_conversion
 from trimtab.kubeapi.errors import ConfigError
 from trimtab.kubeapi.resources import Key, kind_of
 from trimtab.tools.chart.description import describe
@@ -136,19 +134,17 @@ def rbac(
         )
     plugins, reconcilers = load(sources, names, config, assignments)
     namespaces, hooks = split_commas(namespaces), hooks_of(plugins)
-    rules = rules_by_namespace(rights_of(reconcilers, namespaces) | read_rights(hooks, namespaces))
+    installation, leases = None, {}
     if hooks and not (webhook_cert_dir or as_values):
         operators = webhook_namespace or (account.namespace if account else None)
         installation = installation_of(webhook_name, operators, webhook_url, is_needed=True)
-        for namespace, entries in certificate_rules(hooks, installation).items():
-            rules.setdefault(namespace, []).extend(entries)
     if elects:
         home = lease_namespace or (account and account.namespace)
         if not home:
             raise ConfigError("the Lease needs a namespace: pass --leader-election-namespace or --service-account")
-        leases = split_commas(lease_names) or [DEFAULT_ID]
-        checked = [LeaderElection(id=lease, namespace=home).id or DEFAULT_ID for lease in leases]
-        rules.setdefault(home, []).extend(lease_rules(checked))
+        named = split_commas(lease_names) or [DEFAULT_ID]
+        leases[home] = [LeaderElection(id=lease, namespace=home).id or DEFAULT_ID for lease in named]
+    rules = operator_rules(reconcilers, hooks, namespaces, installation, leases)
     if warning := guessed_plurals(
         model for entry in map(ReconcilerAccess, reconcilers) for model in entry.local.models
     ):

@@ -13,12 +13,14 @@ import structlog
 from structlog.processors import CallsiteParameter, CallsiteParameterAdder
 from structlog.typing import EventDict
 
-from trimtab.controller.manager import Manager
+from trimtab.controller.manager import Manager, prepare_for_test
 from trimtab.controller.observe import reporting
 from trimtab.controller.observe.authors_code import folders_in_use, traceback_of
 from trimtab.controller.observe.logs import configure_logging
 from trimtab.controller.plugins import hooks_of
 from trimtab.controller.reconciler import Reconciler
+from trimtab.controller.scheduling.clock import Clock
+from trimtab.controller.testing.identity import restricted_identity
 from trimtab.controller.testing.seeding import crds_to_install
 from trimtab.controller.testing.settling import settle, unsettled
 from trimtab.controller.webhooks.hooks import Hooks
@@ -61,10 +63,12 @@ def _serve(session: Connection) -> None:
     session.send(Loaded(list(examples), folders_in_use()))
     start: Start = session.recv()
     os.environ["KUBECONFIG"] = str(start.kubeconfig)
-    anyio.run(_run, session, reconcilers, hooks, start)
+    anyio.run(_run, session, reconcilers, hooks, start, load.rbac)
 
 
-async def _run(session: Connection, reconcilers: Sequence[Reconciler[Any]], hooks: Hooks, start: Start) -> None:
+async def _run(
+    session: Connection, reconcilers: Sequence[Reconciler[Any]], hooks: Hooks, start: Start, rbac: bool
+) -> None:
     async with Client.from_kubeconfig(start.kubeconfig, field_manager="trimtab-dev") as client:
         seeder = Seeder(client, reconcilers, hooks, start)
         manager = Manager(
@@ -76,6 +80,9 @@ async def _run(session: Connection, reconcilers: Sequence[Reconciler[Any]], hook
             **seeder.manager_options,
         )
         await seeder.before_start()
+        if rbac:
+            scope = {"kubeconfig": start.kubeconfig, "namespaces": [], **seeder.manager_options}
+            prepare_for_test(manager, Clock(), await restricted_identity(client, reconcilers, hooks, scope))
         journal = Journal(manager, Screen())
 
         async def attend() -> None:

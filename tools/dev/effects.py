@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.patches import FieldDiff, changes, same_json
-
-Json = dict[str, Any]
 
 MAX_LINES = 12
 MAX_VALUE = 160

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from trimtab.controller.manifests.files import load_manifests
 from trimtab.controller.testing.seeding import is_crd
-
-Json = dict[str, Any]
+from trimtab.kubeapi.codec import Json
 
 
 class ManifestSet:

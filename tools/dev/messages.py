@@ -14,6 +14,7 @@ class Load:
     config: Path | None
     assignments: tuple[str, ...]
     log_level: str
+    rbac: bool
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from trimtab.kubeapi import (
     health_of,
     resource,
     set_condition,
+    to_dict,
 )
 from trimtab.kubeapi.builtin.batch_v1 import Job
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
@@ -22,6 +23,10 @@ from trimtab.kubeapi.builtin.core_v1 import ConfigMap
 
 class LampSpec(Model):
     mode: str = ""
+
+    def __post_init__(self):
+        if self.mode == "unreadable":
+            raise KeyError("a private detail")
 
 
 class LampStatus(Model):
@@ -53,6 +58,10 @@ async def by_mode(obj, ctx):
             raise KeyError("a private detail")
         case "refused":
             await ctx.apply(config_map("Not_A_Name"))
+        case "generated":
+            await ctx.create(ConfigMap(metadata=ObjectMeta(generate_name="job-", labels={"bad label": ""})))
+        case "new status":
+            obj.status = LampStatus(conditions=obj.status.conditions)
     return None
 
 
@@ -70,6 +79,8 @@ async def conditions(kube):
         ("never", "Impossible", "not ever", "Stalled"),
         ("raises", "ReconcileFailed", "KeyError", "Reconciling"),
         ("refused", "Invalid", "Not_A_Name", "Reconciling"),
+        ("generated", "Invalid", "job-*", "Reconciling"),
+        ("new status", "Reconciled", "", None),
     ],
 )
 async def test_it_shows_how_the_run_ended_and_recovers(kube, mode, reason, said, companion):
@@ -134,6 +145,34 @@ async def test_a_failing_reconciler_is_not_hidden_by_one_that_succeeds(kube):
     await kube.start(reconciler(by_mode, Lamp), reconciler(fine, Lamp, name="fine"))
     await kube.client.create(lamp("never"))
     assert (await conditions(kube))["Ready"].reason == "Impossible"
+
+
+async def test_it_is_never_ready_while_another_reconciler_still_fails(kube):
+    async def second(obj, ctx):
+        raise Blocked("Second", "still broken")
+
+    first = await kube.start(reconciler(by_mode, Lamp))
+    await kube.client.create(lamp("never"))
+    await conditions(kube)
+    other = await kube.start(reconciler(second, Lamp, name="second"))
+    await kube.settle()
+    await kube.stop(other)  # so that it cannot put Ready right afterwards
+    await kube.client.patch(lamp(), {"spec": {"mode": ""}})
+    ready = (await conditions(kube))["Ready"]
+    assert (ready.status, ready.message) == ("False", "still broken")
+
+    await kube.stop(first)
+    await kube.start(reconciler(by_mode, Lamp, obsolete_field_managers=["second"]))
+    assert [(each.type, each.status) for each in (await conditions(kube)).values()] == [("Ready", "True")]
+
+
+async def test_a_models_own_check_that_raises_makes_a_misfit(kube):
+    await kube.start(reconciler(by_mode, Lamp))
+    manifest = to_dict(lamp()) | {"spec": {"mode": "unreadable"}}
+    await kube.client.create(manifest)
+    assert (await kube.outcome(Lamp, "lamp")).outcome == "blocked"
+    state, message = health_of(await kube.client.patch(manifest, {}))
+    assert (state, "KeyError" in message, "private" in message) == ("Failed", True, False)
 
 
 async def run_a_job(obj, ctx):

@@ -3,7 +3,7 @@ import secrets
 import pytest
 
 from tests.support.widgets import Widget, config_map, reconciler, widget
-from trimtab.controller import Requeue
+from trimtab.controller import Requeue, Webhook
 from trimtab.controller.testing import check_convergence
 from trimtab.kubeapi import ObjectMeta
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
@@ -87,3 +87,20 @@ async def test_state_outside_the_cluster_is_compared(control_plane):
         await check_convergence(
             control_plane, [lambda: reconciler(reconcile)], CREATE, reset_outside=orders.clear, read_outside=orders.copy
         )
+
+
+@pytest.mark.slow
+async def test_a_step_may_settle_and_write_through_a_webhook_while_the_crash_strikes(control_plane):
+    class Welcoming(Webhook[Widget]):
+        async def validate(self, obj, request):
+            return None
+
+    async def reconcile(obj, ctx):
+        obj.status.value = "done"
+
+    async def step(kube):
+        await kube.apply(widget("first"), widget("second"))
+        await kube.settle()
+        assert [each.status.value for each in await kube.client.list(Widget)] == ["done", "done"]
+
+    assert len(await check_convergence(control_plane, [lambda: reconciler(reconcile), Welcoming], [step])) == 7

@@ -129,3 +129,14 @@ async def test_another_projects_kind_gets_no_stand_in_beside_its_crd(kube):
     await kube.install_crds(Analysis)
     listed = json.loads(await kube.client.request("GET", f"/apis/{kube.namespace}.example.com/v1"))
     assert [entry["name"] for entry in listed["resources"]] == ["analyses"]
+
+
+async def test_an_object_that_was_read_here_is_not_loaded_as_a_capture(kube):
+    await kube.install_crds(Widget)
+    read = await kube.client.patch(
+        await kube.client.create(widget("w")), {"status": {"observedGeneration": 1}}, status=True
+    )
+    read.spec.count = 1
+    await kube.apply(read)
+    stored = await kube.client.get(Widget, "w")
+    assert (stored.metadata.generation, stored.status.observed_generation) == (2, 1)

@@ -126,3 +126,15 @@ async def test_a_log_that_keeps_ending_while_its_container_runs_says_so(kube, ku
     kubelet.on_logs = lambda query, response: response.write(stamped(1))
     with pytest.raises(Unreachable, match="was cut"):
         [line async for line in kube.client.logs(await kubelet.pod(), follow=True)]
+
+
+async def test_a_log_that_is_opened_again_adds_nothing_that_tail_left_out(kube, kubelet):
+    pod = await kubelet.pod()
+
+    async def send(query, response):
+        await response.write(stamped(3, 4) if "tailLines" in query else stamped(1, 2, 3, 4, 5))
+        if "tailLines" not in query:
+            await kubelet.set_state(pod, {"terminated": {"exitCode": 0}})
+
+    kubelet.on_logs = send
+    assert [line async for line in kube.client.logs(pod, follow=True, tail=2)] == ["same"] * 3

@@ -12,6 +12,8 @@ from trimtab.controller.testing import ControlPlane, Environment
 from trimtab.kubeapi import ObjectMeta
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
 from trimtab.kubeapi.builtin.rbac_v1 import ClusterRole
+from trimtab.kubeapi.managed_fields import SHARED_ANNOTATION
+from trimtab.tools.capture import _portable
 from trimtab.tools.cli import main
 
 PAGES = 150  # more than a run's history keeps
@@ -109,3 +111,12 @@ async def test_what_the_user_may_not_read_is_named_and_left_out(fault_proxy, kub
     assert (result.exit_code, f"cannot read secrets {kube.namespace}/login" in result.stderr) == (0, True)
     kinds = {each["kind"] for each in yaml.safe_load_all(result.stdout) if each}
     assert kinds == {"CustomResourceDefinition", "Widget", "ConfigMap", "ClusterRole"}
+
+
+def test_a_secret_keeps_the_owner_in_its_marks_and_no_digest():
+    annotations = {SHARED_ANNOTATION: "example.com/v1 Site 1234 0123abcd shop/home", "copy": "a b c d e"}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"annotations": annotations}}
+    assert list(_portable(secret, False)["metadata"]["annotations"].values()) == [
+        "example.com/v1 Site 1234 - shop/home",
+        "(hidden)",
+    ]

@@ -154,3 +154,35 @@ async def test_it_registers_webhooks_and_conversions():
 async def test_a_bare_control_plane_runs_a_command():
     code, out, _ = await trimtab("envtest", "up", "sh", "-c", "kubectl get namespace default -o name; exit 3")
     assert (code, out) == (3, "namespace/default\n")
+
+
+GUARDED = """
+from examples.widget import Widget, WidgetReconciler
+from trimtab.controller import Webhook
+from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
+
+class Guard(Webhook[Widget]):
+    reads = (ConfigMap,)
+
+    async def validate(self, widget, request):
+        await request.get(ConfigMap, widget.spec.source)
+
+class Overreaching(WidgetReconciler):
+    async def reconcile(self, widget, ctx):
+        await super().reconcile(widget, ctx)
+        await ctx.api.list(Secret)
+"""
+CAPTURE = """
+{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, uid: a}, spec: {source: theme}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: theme, uid: b}}
+"""
+
+
+async def test_a_capture_is_loaded_ahead_of_webhooks_and_rbac_can_be_asked_for(tmp_path):
+    (tmp_path / "guarded.py").write_text(GUARDED)
+    (tmp_path / "capture.yaml").write_text(CAPTURE)
+    code, out, error = await trimtab(
+        "dev", tmp_path / "guarded.py", "-f", tmp_path / "capture.yaml", "--once", "--rbac"
+    )
+    assert (code, bool(re.search(r"default/w +failing +Forbidden", out))) == (1, True), out + error
