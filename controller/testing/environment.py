@@ -33,6 +33,7 @@ from trimtab.kubeapi.chain import AfterWrite
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.codec import document_of, to_dict
 from trimtab.kubeapi.connection import Connection
+from trimtab.kubeapi.discovery import Discovery
 from trimtab.kubeapi.errors import KindNotServed, NotFound
 from trimtab.kubeapi.official_models import own
 from trimtab.kubeapi.resources import Key, Object, ObjectT, key_of, kind_of, unstructured_model
@@ -339,7 +340,8 @@ class Environment:
 
     async def _lacks(self, crd: dict[str, Any]) -> bool:
         """By its kind, since the plural of another project's kind is only a guess."""
-        return not await self._connection.discovery.versions_of(crd["spec"]["group"], crd["spec"]["names"]["kind"])
+        discovery = Discovery(self._connection.transport)  # the client's own would remember that it is missing
+        return not await discovery.versions_of(crd["spec"]["group"], crd["spec"]["names"]["kind"])
 
 
 def _has_listed(manager: Manager) -> bool:

@@ -13,7 +13,7 @@ cluster='' writer=''
 finish() {
   local status=$?
   [[ -z $writer ]] || kill "$writer" || true
-  if ((status)); then
+  if ((status)) && [[ -e $KUBECONFIG ]]; then
     kubectl -n e2e-operators describe pods || true
     kubectl -n e2e-operators logs -l app.kubernetes.io/name --prefix --tail=100 || true
   fi

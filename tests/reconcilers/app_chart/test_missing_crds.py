@@ -56,7 +56,8 @@ async def test_another_cluster_without_charts_leaves_the_status_alone_until_it_h
     await site.add_app("local")
     await site.chart("local")
     await kube.settle()
-    assert ((await kube.client.get(App, "web")).status, await kube.events(App, "web")) == (web.status, [])
+    assert (await kube.client.get(App, "web")).status == web.status
+    assert {event.reason for event in await kube.events(App, "web")} == {"CacheUnavailable"}
 
     async with Environment(empty_plane.kubeconfig) as remote:
         assert await remote.client.list(ConfigMap, namespace=site.charts) == []

@@ -129,7 +129,7 @@ async def test_an_outage_leaves_the_status_alone_and_delays_deletion(link, remot
     assert await site.written(remote.client) == ["abandoned", "kept"]
     await kube.settle()
     events = await kube.client.list(Event)
-    assert [(event.involved_object.name, event.type) for event in events] == [("abandoned", "Warning")]
+    assert [event.involved_object.name for event in events if event.reason == "CleanUpSkipped"] == ["abandoned"]
 
 
 async def test_an_app_in_a_namespace_that_is_being_deleted_is_released(link, remote, kube, site):

@@ -1,4 +1,4 @@
-"""The workflow, the image's build context and the kind smoke test, as far as they can be checked with no containers."""
+"""The workflow, the image's build context and the end-to-end test, as far as they can be checked with no containers."""
 
 import shutil
 import subprocess
@@ -33,8 +33,12 @@ def test_the_chart_asks_for_the_image_of_this_version():
     assert chart["appVersion"] == PROJECT["project"]["version"]
 
 
-def test_the_smoke_test_names_a_missing_tool_before_it_starts_anything(tmp_path):
-    (tmp_path / "dirname").symlink_to(shutil.which("dirname"))
-    script = ROOT / "tests" / "e2e" / "smoke.sh"
+def test_the_end_to_end_test_names_a_missing_tool_before_it_starts_anything(tmp_path):
+    for tool in ("dirname", "mktemp", "rm"):
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    script = ROOT / "tests" / "e2e" / "run.sh"
     done = subprocess.run([shutil.which("bash"), script], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (1, "make e2e needs docker on the PATH\n")
+    assert (done.returncode, done.stderr) == (
+        1,
+        "make e2e needs docker on the PATH, or a cluster named by E2E_KUBECONFIG\n",
+    )

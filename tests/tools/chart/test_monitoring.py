@@ -74,7 +74,7 @@ async def test_queries_are_valid_and_alerts_follow_faults(control_plane, fault_p
     (dashboard,) = (json.loads(text) for entry in of_kind(documents, "ConfigMap") for text in entry["data"].values())
     panels = [target["expr"].replace("$__rate_interval", "1m") for p in dashboard["panels"] for target in p["targets"]]
     await kube.apply(*of_kind(documents, "CustomResourceDefinition"))
-    deployment, overlay = load_manifests([ROOT / "tests" / "e2e" / "objects.yaml"])
+    deployment, overlay = load_manifests([ROOT / "tests" / "e2e" / "overlay.yaml"])
     await kube.install_crds(Component, Capability)
     # Blocked throughout, which no alert may take for a failure.
     blocked = {
