@@ -74,6 +74,7 @@ extraContainers: []
 # Objects to install with the release. One that is given as a string is a Helm template.
 extraObjects: []
 
+# The request holds about 20,000 reconciled objects of 1.5 KiB, and the limit 80,000 with its margin.
 resources:
   requests:
     cpu: 100m
