@@ -1,7 +1,10 @@
+import pytest
+
 from tests.support.processes import metric
 from tests.support.widgets import Widget, reconciler, widget
 
 
+@pytest.mark.slow
 async def test_shards_split_work_and_memory_and_relabelling_moves_an_object(kube):
     finalized = []
 

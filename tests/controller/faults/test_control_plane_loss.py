@@ -18,6 +18,7 @@ def control_plane():
         yield plane
 
 
+@pytest.mark.slow
 async def test_a_killed_server_is_waited_for_calmly(control_plane, fault_proxy, kube):
     manager = await start(kube, fault_proxy)
     await asyncio.to_thread(control_plane.stop_apiserver)
@@ -32,6 +33,7 @@ async def test_a_killed_server_is_waited_for_calmly(control_plane, fault_proxy, 
     assert len(fault_proxy.requests) < 20 + 3 * (last.started - first.started)
 
 
+@pytest.mark.slow
 async def test_after_an_etcd_restore_no_remembered_write_hides_the_server(control_plane, fault_proxy, kube):
     await kube.install_crds(Widget)
     await kube.apply(widget("a"), config_map("deleted"))
@@ -75,6 +77,7 @@ async def test_an_etcd_restore_is_noticed_although_its_versions_have_caught_up(c
     await kube.wait_until(lambda: not cached(manager, "ConfigMap"))
 
 
+@pytest.mark.slow
 async def test_a_namespace_with_our_finalizers_in_it_goes(control_plane, kube):
     class Held(type(reconciler(show_count, finalizer="test.trimtab.dev/ours"))):
         attempts = 0

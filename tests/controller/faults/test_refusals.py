@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 from tests.controller.faults.scene import lists_begun, requests, set_count, show_count, shows, start
 from tests.support.processes import metric
 from tests.support.widgets import Widget, reconciler, widget
@@ -48,6 +50,7 @@ async def test_a_missing_verb_is_named_and_can_be_granted_later(control_plane, k
     assert manager.readiness_problems() == []
 
 
+@pytest.mark.slow
 async def test_a_429_is_retried_and_never_early(fault_proxy, kube):
     await kube.install_crds(Widget)
     await kube.client.create(widget("a", count=1))

@@ -20,6 +20,7 @@ async def trusts_its_status(obj, ctx):
         obj.status.value = (await ctx.create(child())).metadata.name
 
 
+@pytest.mark.slow
 async def test_a_child_that_is_remembered_only_in_the_status_is_caught(control_plane):
     with pytest.raises(AssertionError) as failure:
         await check_convergence(control_plane, [lambda: reconciler(trusts_its_status, writes=(ConfigMap,))], CREATE)
@@ -30,6 +31,7 @@ async def test_a_child_that_is_remembered_only_in_the_status_is_caught(control_p
     assert "a crash before `create" not in report
 
 
+@pytest.mark.slow
 async def test_a_sound_reconciler_passes_every_fault(control_plane):
     async def reconcile(obj, ctx):
         obj.status.value = (await ctx.apply(config_map("child", value=obj.spec.source))).metadata.uid
@@ -75,6 +77,7 @@ async def test_a_generated_password_is_not_blamed_on_a_fault(control_plane):
         await check_convergence(control_plane, [lambda: reconciler(reconcile, writes=(ConfigMap,))], CREATE)
 
 
+@pytest.mark.slow
 async def test_state_outside_the_cluster_is_compared(control_plane):
     orders = []
 

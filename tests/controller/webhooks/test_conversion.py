@@ -81,6 +81,7 @@ async def test_an_edited_annotation_gets_nothing_past_validation(kube, kept, for
         await put(kube, old)
 
 
+@pytest.mark.slow
 async def test_a_long_list_keeps_its_order_and_metadata(kube):
     await kube.start(SiteV1Conversion)
     names = [f"site-{number:03}" for number in range(500)]

@@ -1,5 +1,7 @@
 """The same end state after a crash or a lost response at any write."""
 
+import pytest
+
 from tests.reconcilers.app_chart.builders import AO, OCI, app, catalog, config_map, ref
 from trimtab.controller.testing import Environment, check_convergence
 from trimtab.kubeapi import ObjectMeta
@@ -23,6 +25,7 @@ def reconciler():
     return AppChartReconciler(Settings(chart_namespace=HOME, catalog_namespaces=[HOME]))
 
 
+@pytest.mark.slow
 async def test_creating_and_deleting_an_app(control_plane):
     async with Environment(control_plane.kubeconfig) as kube:
         await kube.apply(Namespace(metadata=ObjectMeta(name=HOME)))

@@ -21,6 +21,7 @@ def empty_plane():
         yield plane
 
 
+@pytest.mark.slow
 async def test_it_waits_for_giant_swarms_crds_but_not_for_fluxs(empty_plane):
     async with Environment(empty_plane.kubeconfig) as kube:
         site = Site(kube)
@@ -46,6 +47,7 @@ async def test_it_waits_for_giant_swarms_crds_but_not_for_fluxs(empty_plane):
         await site.chart("web", lambda chart: CO + "paused" not in chart.metadata.annotations)
 
 
+@pytest.mark.slow
 async def test_another_cluster_without_charts_leaves_the_status_alone_until_it_has_them(empty_plane, kube, site):
     await kube.apply(access(kubeconfig_of(empty_plane)), config_map("conf", "a: 1"))
     web = await site.add_app(**elsewhere(site), config={"configMap": site.ref("conf")})

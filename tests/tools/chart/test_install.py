@@ -53,6 +53,7 @@ def requests_of(plane, user):
     return [entry for line in lines if user in line and (entry := json.loads(line))["user"]["username"] == user]
 
 
+@pytest.mark.slow
 async def test_the_examples_of_all_five_converge_with_no_403(control_plane, default_release, kube, tmp_path):
     (deployment,) = of_kind(default_release, "Deployment")
     account = deployment["spec"]["template"]["spec"]["serviceAccountName"]

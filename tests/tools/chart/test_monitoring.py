@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.support.processes import ROOT
 from tests.tools.chart.helm import EXTRAS, as_pod, container, of_kind, render
 from tests.tools.chart.prometheus import prometheus
@@ -62,6 +64,7 @@ def test_the_manual_has_each_alert_and_each_metric():
     assert [name for name in (*metrics, *alerts) if f"`{name}`" not in MANUAL.read_text()] == []
 
 
+@pytest.mark.slow
 async def test_queries_are_valid_and_alerts_follow_faults(control_plane, fault_proxy, kube, tmp_path):
     here = kube.namespace
     values = EXTRAS | {

@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from tests.support.processes import trimtab
+from tests.support.processes import ROOT, trimtab
 from trimtab.controller.plugins import installed_names
 from trimtab.tools.cli import main
 
@@ -100,6 +100,7 @@ async def test_a_failing_reconcile_fails_it_and_its_traceback_shows_once(folder)
     assert all("My own line" in line for line in err.splitlines() or [""])
 
 
+@pytest.mark.slow
 async def test_it_names_what_never_rests(folder):
     (folder / "a.yaml").write_text(JOB.format("restless"))
     code, out, _ = await trimtab("dev", "jobs.py", "--once", "--timeout=2s", "-f", "a.yaml", cwd=folder)
@@ -183,6 +184,12 @@ async def test_a_capture_is_loaded_ahead_of_webhooks_and_rbac_can_be_asked_for(t
     (tmp_path / "guarded.py").write_text(GUARDED)
     (tmp_path / "capture.yaml").write_text(CAPTURE)
     code, out, error = await trimtab(
-        "dev", tmp_path / "guarded.py", "-f", tmp_path / "capture.yaml", "--once", "--rbac"
+        "dev",
+        tmp_path / "guarded.py",
+        "-f",
+        tmp_path / "capture.yaml",
+        "--once",
+        "--rbac",
+        env={"PYTHONPATH": str(ROOT)},
     )
     assert (code, bool(re.search(r"default/w +failing +Forbidden", out))) == (1, True), out + error

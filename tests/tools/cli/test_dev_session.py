@@ -126,6 +126,7 @@ async def dev(*args, cwd=ROOT, env=None):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.slow
 async def test_a_session_reloads_survives_mistakes_and_leaves_nothing_after_sigkill(tmp_path):
     (tmp_path / "examples").mkdir()
     operator, wording, manifest, config, theirs = (

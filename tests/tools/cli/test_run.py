@@ -125,6 +125,7 @@ async def test_variables_stand_for_flags_and_a_secret_stays_out_of_the_log(contr
     assert "hunter2" not in "".join(running.output)
 
 
+@pytest.mark.slow
 async def test_a_stuck_thread_does_not_keep_it_from_exiting(control_plane, kube, tmp_path):
     (tmp_path / "stuck.py").write_text(
         "import asyncio, threading\n"
