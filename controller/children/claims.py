@@ -47,6 +47,7 @@ class Claimant:
             claim,
             sent,
         )
+        self._was_cached = False
 
     @property
     def new_share(self) -> Holder | None:
@@ -73,6 +74,7 @@ class Claimant:
     async def terms_for(self, existing: Stored, *, is_known: bool) -> Terms:
         """`is_known` says that this process has applied this very object. Raises Blocked."""
         claim, parent, holder = self._claim, self._family.parent, owner_of(existing)
+        self._was_cached = self._family.cached(self._kind, self._key) is not None
         ours = [applier for applier in existing.appliers if applier.manager in self._family.managers]
         is_our_tie = any(applier.holds_reference or applier.holds_mark for applier in ours)
         if holder and claim.tie != "shared" and holder.subject.uid == claim.owner.uid:
@@ -145,7 +147,9 @@ class Claimant:
         cached = family.cached(self._kind, self._key)
         will_wake = cached and cached[0].version == existing.version
         message = f"{self._kind.name} {self._key} exists and {problem}"
-        raise Blocked("NotOwned", message, retry_after=None if will_wake else UNWATCHED_RETRY)
+        # It may have changed or gone in the cache while the server was asked, before this run had subscribed.
+        retry_after = None if will_wake else 0 if self._was_cached else UNWATCHED_RETRY
+        raise Blocked("NotOwned", message, retry_after=retry_after)
 
     async def _was_written_by_us(self, existing: Stored) -> bool:
         """As by `ctx.create`, or by a predecessor."""

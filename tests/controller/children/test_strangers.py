@@ -4,6 +4,7 @@ import base64
 
 import yaml
 
+from tests.support.processes import metric
 from tests.support.widgets import Widget, config_map, reconciler, widget
 from trimtab.controller import Watch
 from trimtab.kubeapi import ObjectMeta
@@ -79,6 +80,18 @@ async def test_sharing_does_not_overwrite_a_child_that_has_a_controller(kube):
 
 async def share(obj, ctx):
     await ctx.apply(config_map("child", value=obj.spec.source), owner=None)
+
+
+async def test_an_obstacle_that_goes_while_the_server_is_asked_about_it_is_not_waited_for(fault_proxy, kube):
+    async def remove_it(request):
+        await kube.client.delete(theirs)
+        await kube.wait_until(lambda: not metric(manager.metrics(), "trimtab_cache_objects", kind="ConfigMap"))
+
+    theirs = await kube.client.create(config_map("child"))
+    manager = await kube.start(reconciler(share, writes=(ConfigMap,)), kubeconfig=fault_proxy.kubeconfig)
+    fault_proxy.intercept(remove_it, when="after", verb="get", resource="configmaps", times=1)
+    await kube.client.create(widget("w", source="ours"))
+    await kube.wait_for(ConfigMap, "child", lambda child: child.data == {"value": "ours"}, timeout=20)
 
 
 async def test_a_shared_child_of_the_first_release_stays_with_those_who_use_it(kube):
