@@ -10,7 +10,7 @@ import msgspec
 
 from trimtab.kubeapi.api_resource import PODS
 from trimtab.kubeapi.chain import JSON, PATCH_TYPES
-from trimtab.kubeapi.codec import decode, refresh, to_manifest, to_wire
+from trimtab.kubeapi.codec import decode, to_manifest, to_wire
 from trimtab.kubeapi.collection import Collection
 from trimtab.kubeapi.connection import Connection, model_of
 from trimtab.kubeapi.creating import Attempt, create
@@ -18,6 +18,7 @@ from trimtab.kubeapi.deleting import delete
 from trimtab.kubeapi.official_models import Writable, like, own
 from trimtab.kubeapi.pod_exec import ExecResult, run_command
 from trimtab.kubeapi.pod_logs import PodLog
+from trimtab.kubeapi.refreshing import refresh
 from trimtab.kubeapi.resources import Key, Object, ObjectT, key_of, kind_of
 from trimtab.kubeapi.selectors import EVERYTHING, SelectorLike, selector_to_list
 from trimtab.kubeapi.status import aim_at_status, save_status

@@ -5,9 +5,10 @@ from typing import TypeVar, cast
 
 from trimtab.kubeapi.api_resource import ApiResource
 from trimtab.kubeapi.chain import PATCH_TYPES
-from trimtab.kubeapi.codec import Json, decode, refresh
+from trimtab.kubeapi.codec import Json, decode
 from trimtab.kubeapi.connection import Connection, model_of
 from trimtab.kubeapi.patches import same_json
+from trimtab.kubeapi.refreshing import refresh
 from trimtab.kubeapi.resources import Object
 from trimtab.kubeapi.updates import desired_content, exact_patch
 from trimtab.kubeapi.writes import Manifest, origin_of, stored_like

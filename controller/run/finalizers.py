@@ -4,8 +4,8 @@ from typing import Any
 
 from trimtab.controller.access.reconciler_access import ReconcilerAccess
 from trimtab.kubeapi.chain import PATCH_TYPES
-from trimtab.kubeapi.codec import refresh
 from trimtab.kubeapi.connection import Connection
+from trimtab.kubeapi.refreshing import refresh
 from trimtab.kubeapi.resources import Object, Resource
 from trimtab.kubeapi.writes import conditional, origin_of, stored_like
 

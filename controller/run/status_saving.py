@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from trimtab.controller.run.ready import Readiness, Standing
-from trimtab.kubeapi.codec import refresh
 from trimtab.kubeapi.conditions import find_condition
 from trimtab.kubeapi.connection import Connection
 from trimtab.kubeapi.errors import ApiError, Unreachable
 from trimtab.kubeapi.model import ASSIGNED
+from trimtab.kubeapi.refreshing import refresh
 from trimtab.kubeapi.resources import Object
 from trimtab.kubeapi.status import differs, save_status, stored_status
 from trimtab.kubeapi.updates import desired_status

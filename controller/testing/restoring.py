@@ -14,7 +14,7 @@ from trimtab.kubeapi.builtin.core_v1 import Namespace
 from trimtab.kubeapi.client import Client
 from trimtab.kubeapi.codec import Json
 from trimtab.kubeapi.errors import KindNotServed, NotFound
-from trimtab.kubeapi.resources import Kind, key_of, unstructured_model
+from trimtab.kubeapi.resources import key_of, kind_named, unstructured_model
 
 _UID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
@@ -33,7 +33,7 @@ async def is_from_elsewhere(client: Client, manifest: Json) -> bool:
 
 
 async def _exists(client: Client, reference: Json, namespace: str) -> bool:
-    model = unstructured_model(Kind(reference["apiVersion"], reference["kind"], ""))
+    model = unstructured_model(kind_named(reference["apiVersion"], reference["kind"]))
     try:
         found = await client.get(model, reference["name"], namespace=namespace or None)
     except (NotFound, KindNotServed):

@@ -8,8 +8,9 @@ import msgspec
 import pytest
 
 from trimtab.kubeapi import DecodeError, Model, Quantity, Resource, Unstructured, field, from_dict, resource, to_dict
-from trimtab.kubeapi.codec import decode, document_of, refresh, to_manifest
+from trimtab.kubeapi.codec import decode, document_of, to_manifest
 from trimtab.kubeapi.patches import merge_patch
+from trimtab.kubeapi.refreshing import refresh
 
 
 class Colour(enum.Enum):

@@ -5,14 +5,10 @@ import base64
 import contextlib
 import itertools
 import json
-import socket
-import sys
 import uuid
 
-import yaml
-from click.testing import CliRunner
-
 from tests.controller.webhooks import sites
+from tests.support.processes import free_address
 from trimtab.controller.manifests.crds import crd_for
 from trimtab.controller.testing.seeding import install_crds
 from trimtab.controller.webhooks import manifests
@@ -22,14 +18,12 @@ from trimtab.controller.webhooks.installation import Installation
 from trimtab.controller.webhooks.registration import unregister, until_loaded
 from trimtab.kubeapi import ApiError, NotFound
 from trimtab.kubeapi.builtin.core_v1 import Secret
-from trimtab.tools.cli import main
 
 SITES_CRD = Target.of_crd(sites.CRD)
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    return int(free_address().rpartition(":")[2])
 
 
 async def read(kube, path):
@@ -73,17 +67,6 @@ async def store_in_v1(kube, *objects):
     await install_crds(kube.client, [crd_for([sites.SiteV1])])
     for obj in objects:
         await apply_as(kube, "old", obj)
-
-
-def printed(*arguments):
-    result = CliRunner().invoke(main, ["manifests", *arguments])
-    assert result.exit_code == 0, result.output
-    return list(filter(None, yaml.safe_load_all(result.stdout)))
-
-
-async def trimtab(*arguments, **options):
-    command = [sys.executable, "-m", "trimtab.controller", *map(str, arguments)]
-    return await asyncio.create_subprocess_exec(*command, **options)
 
 
 class Service:
