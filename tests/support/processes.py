@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
@@ -38,8 +39,14 @@ async def fetch(address, path):
         return 0, ""
 
 
+class Finished(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
 async def trimtab(*args, env=None, cwd=ROOT):
-    """Run to the end: exit code, standard output, standard error."""
+    """Run to the end. Beside a running manager `CliRunner` will not do: it would take that one's log for output."""
     process = await asyncio.create_subprocess_exec(
         *TRIMTAB, *map(str, args), stdout=-1, stderr=-1, env=os.environ | (env or {}), cwd=cwd
     )
@@ -47,7 +54,7 @@ async def trimtab(*args, env=None, cwd=ROOT):
         out, err = await process.communicate()
     finally:
         await _end(process)
-    return process.returncode, out.decode(), err.decode()
+    return Finished(process.returncode, out.decode(), err.decode())
 
 
 class Running:

@@ -84,11 +84,16 @@ async def test_many_watches_hold_up_neither_a_write_nor_the_lease(fault_proxy, k
     made = reconciler(show_count, reads=(crowd,))
     await kube.start(made, kubeconfig=fault_proxy.kubeconfig, watch_timeout=600, leader_election=election)
     await shows(kube, "a", 0)
-    renewals = len(requests(fault_proxy, "update", "leases"))
+
+    def open_watches():  # those that began before the Lease was won have been replaced
+        return [watch for watch in requests(fault_proxy, "watch", "configmaps") if watch.ended is None]
+
+    await kube.wait_until(lambda: len(open_watches()) == 150)
+    crowding, renewals = open_watches(), len(requests(fault_proxy, "update", "leases"))
     await set_count(kube, "a", 1)
     await shows(kube, "a", 1)
     await kube.wait_until(lambda: requests(fault_proxy, "update", "leases")[renewals].status == 200)
-    assert [watch.ended for watch in requests(fault_proxy, "watch", "configmaps")] == [None] * 150
+    assert [watch.ended for watch in crowding] == [None] * 150
 
 
 async def test_a_broken_aggregated_api_harms_no_other(fault_proxy, kube):

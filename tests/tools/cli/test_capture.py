@@ -1,12 +1,9 @@
 """`trimtab capture`, and loading what it prints into another control plane."""
 
-import asyncio
-
 import pytest
 import yaml
-from click.testing import CliRunner
 
-from tests.support.processes import free_address
+from tests.support.processes import free_address, trimtab
 from tests.support.widgets import Widget, config_map, reconciler, widget
 from trimtab.controller.testing import ControlPlane, Environment
 from trimtab.kubeapi import ObjectMeta
@@ -14,7 +11,6 @@ from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
 from trimtab.kubeapi.builtin.rbac_v1 import ClusterRole
 from trimtab.kubeapi.managed_fields import SHARED_ANNOTATION
 from trimtab.tools.capture import _portable
-from trimtab.tools.cli import main
 
 PAGES = 150  # more than a run's history keeps
 
@@ -57,7 +53,7 @@ async def capture(kube):
     async def run(*flags, kubeconfig=kube.kubeconfig):
         await kube.settle()
         arguments = ["capture", "widget/w", "-n", kube.namespace, "--address", address, "--kubeconfig", str(kubeconfig)]
-        return await asyncio.to_thread(CliRunner().invoke, main, [*arguments, *flags])
+        return await trimtab(*arguments, *flags)
 
     return run
 

@@ -1,10 +1,8 @@
-import asyncio
 import json
 import re
 from datetime import UTC, datetime
 
 import pytest
-from click.testing import CliRunner
 
 from tests.support.processes import free_address, trimtab
 from tests.support.widgets import Widget, config_map, copier, reconciler, widget
@@ -13,7 +11,6 @@ from trimtab.controller.observe.history import MAX_ENTRIES, MAX_OBJECTS, RUNS_PE
 from trimtab.kubeapi import Key, ObjectMeta
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
 from trimtab.metrics.server import Page, serve
-from trimtab.tools.cli import main
 from trimtab.tools.cli.why import explained
 
 
@@ -23,7 +20,7 @@ def address():
 
 
 async def why(*args):
-    return await asyncio.to_thread(CliRunner().invoke, main, ["why", *args])
+    return await trimtab("why", *args)
 
 
 async def refusal(*args):
