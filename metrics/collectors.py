@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from trimtab.metrics.tallies import Tallies
 
 RECONCILE_BUCKETS = (
     *(0.005, 0.01, 0.025, 0.05),
@@ -105,9 +107,10 @@ class Metrics:
     def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
         return Gauge(name, description, labels, registry=self.registry)
 
-    def _histogram(self, name: str, description: str, labels: tuple[str, ...]) -> Histogram:
+    def _histogram(self, name: str, description: str, labels: tuple[str, ...]) -> Tallies:
         buckets = QUEUE_BUCKETS if name.startswith("workqueue") else RECONCILE_BUCKETS
-        return Histogram(name, description, labels, registry=self.registry, buckets=buckets)
+        self.registry.register(tallies := Tallies(name, description, labels, buckets))
+        return tallies
 
 
 class QueueMetrics:
