@@ -56,8 +56,8 @@ class Applier:
             existing = await self._release(existing, terms.dead_owner)
         elif self._was_read_as_absent(existing):
             return await self._bring_back(terms)
-        elif last and last.is_repeated_by(self._body, self._sent, existing, has_content=self._has_content):
-            self._run.applied[self._target] = last._replace(version=existing.version)
+        elif last and (kept := last.repeated_by(self._body, self._sent, existing, has_content=self._has_content)):
+            self._run.applied[self._target] = kept
             return self._as_it_is(existing)
         if terms.only_if_changed and (unchanged := await self._if_unchanged(existing)):
             return unchanged

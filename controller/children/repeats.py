@@ -1,7 +1,7 @@
 """Telling an apply that is certain to change nothing."""
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -13,12 +13,13 @@ from trimtab.kubeapi.stored import Stored, split
 from trimtab.kubeapi.writes import WriteResult
 
 
-class Applied(NamedTuple):
+class Applied(msgspec.Struct, frozen=True):
     """The last apply of one child that the server has answered."""
 
     sent: bytes  # a digest
     fields: bytes | None  # those that it holds by the server's account, which knows what is atomic
-    effect: bytes  # a digest of their values
+    # A digest of their values. While the cache has the answer anyway, it stands in: most children never change.
+    effect: bytes | Stored
     uid: str
     version: str
     key: Key
@@ -28,12 +29,21 @@ class Applied(NamedTuple):
     def of(cls, result: WriteResult, body: Json, sent: bytes, stores: tuple[Store, ...]) -> "Applied":
         stored, entries = result.stored(), split(result.answer["metadata"]).get("managedFields")
         fields = applied_fields(entries, result.write.field_manager) if entries else None
-        return cls(sent, fields, _effect(stored, body, fields), stored.uid, stored.version, stored.key, stores)
+        cached = stores[0].get(stored.namespace, stored.name) if stores else None
+        effect = cached if cached and cached.raw == stored.raw else _effect(stored, body, fields)
+        return cls(sent, fields, effect, stored.uid, stored.version, result.key, stores)
 
-    def is_repeated_by(self, body: Json, sent: bytes, existing: Stored, *, has_content: bool) -> bool:
+    def repeated_by(self, body: Json, sent: bytes, existing: Stored, *, has_content: bool) -> "Applied | None":
+        """What to remember in place of this, or None if the apply may change something."""
         if (self.sent, self.uid) != (sent, existing.uid):
-            return False
-        return self.version == existing.version or (has_content and self.effect == _effect(existing, body, self.fields))
+            return None
+        if self.version == existing.version:
+            return self
+        if not has_content:
+            return None
+        effect = _effect(self.effect, body, self.fields) if isinstance(self.effect, Stored) else self.effect
+        is_same = effect == _effect(existing, body, self.fields)
+        return msgspec.structs.replace(self, effect=effect, version=existing.version) if is_same else None
 
 
 def still_cached(applied: dict[Any, Applied]) -> dict[Any, Applied]:
