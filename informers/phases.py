@@ -6,8 +6,9 @@ Discovering ─► Listing ─► Watching ─► Discovering
 """
 
 import random
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from trimtab.kubeapi.collection import Collection, MalformedAnswer
 from trimtab.kubeapi.errors import ApiError, ConfigError, Gone, Throttled, Unreachable
@@ -18,45 +19,39 @@ _MAX_RELIST_BACKOFF = 20.0
 _FREE_RELISTS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Discovering:
+class Discovering(msgspec.Struct, frozen=True):
     """Finding out where the kind is served."""
 
     must_list: bool
 
 
-@dataclass(frozen=True, slots=True)
-class AwaitingCrd:
+class AwaitingCrd(msgspec.Struct, frozen=True):
     """The kind was not served when discovery was asked."""
 
     reason: str
     asked_at: float
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(msgspec.Struct, frozen=True):
     """Replacing the store's content."""
 
     collection: Collection
 
 
-@dataclass(frozen=True, slots=True)
-class Checking:
+class Checking(msgspec.Struct, frozen=True):
     """Comparing the store with the server's metadata."""
 
     collection: Collection
 
 
-@dataclass(frozen=True, slots=True)
-class Watching:
+class Watching(msgspec.Struct, frozen=True):
     """One watch, from its request to its end. It is `resumed` unless it follows a list or a check."""
 
     collection: Collection
     resumed: bool
 
 
-@dataclass(frozen=True, slots=True)
-class BackingOff:
+class BackingOff(msgspec.Struct, frozen=True):
     seconds: float
     must_list: bool
 

@@ -6,8 +6,10 @@ model can see a difference.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import NamedTuple
+
+import msgspec
 
 from trimtab.informers.indexes import Indexer, LabelIndexes, Values
 from trimtab.informers.own_writes.echoes import Echoes
@@ -85,12 +87,21 @@ def _without_version(stored: Stored, model: type[Object]) -> Object:
     return obj
 
 
-class Subscription(NamedTuple):
+class Subscription(msgspec.Struct, frozen=True, cache_hash=True):
     reader: "Reader"
     subscribers: "Subscribers"
     topic: Topic
     model: type[Object] | None = None
     selector: Selector = EVERYTHING
+
+
+class _Audience(dict[Subscription, None]):
+    """The subscriptions to one topic that have no selector. They share one copy of it."""
+
+    __slots__ = ("topic",)
+
+    def __init__(self, topic: Topic) -> None:
+        self.topic = topic
 
 
 class Subscribers:
@@ -103,7 +114,7 @@ class Subscribers:
         self._on_abandoned = on_abandoned
         self._labels = labels
         # Any tuple finds the Topic that equals it, and is far cheaper to make.
-        self._plain: dict[tuple[Hashable, ...], dict[Subscription, None]] = {}
+        self._plain: dict[tuple[Hashable, ...], _Audience] = {}
         self._selective: dict[tuple[Hashable, ...], SelectorTree[Subscription]] = {}
         self._count = 0
 
@@ -122,7 +133,10 @@ class Subscribers:
         topic, selector = subscription.topic, subscription.selector
         self._count += 1
         if not selector.requirements:
-            self._plain.setdefault(topic, {})[subscription] = None
+            if (audience := self._plain.get(topic)) is None:
+                audience = self._plain[topic] = _Audience(topic)
+            msgspec.structs.force_setattr(subscription, "topic", audience.topic)
+            audience[subscription] = None
             return
         self._selective.setdefault(topic, SelectorTree()).add(selector, subscription)
         if self._labels is not None:
@@ -148,12 +162,14 @@ class Subscribers:
         if not self._count:
             return
         was, is_now = change.old is not None, change.new is not None
+        scopes = (change.namespace, "") if change.namespace else ("",)
         self._notify(("name", change.namespace, change.name), change, was, is_now)
-        for scope in (change.namespace, "") if change.namespace else ("",):
+        for scope in scopes:
             self._notify(("scan", scope, None), change, was, is_now)
-            for indexer, before, after in change.indexed:
-                old, new = set(before), set(after)
-                for value in old | new:
+        for indexer, before, after in change.indexed:
+            old, new = set(before), set(after)
+            for value in old | new:
+                for scope in scopes:
                     self._notify((indexer, scope, value), change, value in old, value in new)
 
     def _notify(self, topic: tuple[Hashable, ...], change: Change, was_in: bool, is_in: bool) -> None:
@@ -182,79 +198,70 @@ def _matching(tree: SelectorTree[Subscription], stored: Stored | None) -> dict[S
     return {found: None for found in tree.candidates(stored.labels) if found.selector.matches(stored.labels)}
 
 
-class _Notice(NamedTuple):
-    kind: str
-    change: Change
-    model: type[Object] | None
-
-
-class _Resting:
-    """Between runs: every read of the last run counts, and no change is an echo."""
-
-    __slots__ = ()
+_Notice = tuple[str, Change, type[Object] | None]  # the kind, and the reader's model
 
 
 class _Running:
-    __slots__ = ("echoes", "unrepeated")
+    __slots__ = ("echoes", "reads", "unrepeated")
 
-    def __init__(self, last_reads: dict[Subscription, Subscription]) -> None:
+    def __init__(self, last_reads: Iterable[Subscription]) -> None:
+        self.reads: dict[Subscription, None] = {}
         # They no longer count, but stay registered until the end, since most will be made again.
-        self.unrepeated = last_reads
+        self.unrepeated = {subscription: subscription for subscription in last_reads}
         self.echoes: dict[str, Echoes[_Notice]] = {}  # by uid
-
-
-_RESTING = _Resting()
 
 
 class Reader(ABC):
     """One key of one reconciler. A subclass says what waking it means."""
 
-    __slots__ = ("_activity", "reads")
+    __slots__ = ("_last_reads", "_run")
 
     def __init__(self) -> None:
-        self.reads: dict[Subscription, Subscription] = {}  # each maps to itself, the instance that is registered
-        self._activity: _Resting | _Running = _RESTING
+        # Between runs, every read of the last one counts, and no change is an echo.
+        self._last_reads: tuple[Subscription, ...] = ()
+        self._run: _Running | None = None
 
     @abstractmethod
     def wake(self, cause: Cause) -> None: ...
 
+    @property
+    def reads(self) -> Collection[Subscription]:
+        return self._last_reads if self._run is None else self._run.reads
+
     def begin_run(self) -> None:
         """The last run's reads stop counting."""
-        if isinstance(self._activity, _Running):
-            self._activity.unrepeated |= self.reads
-        else:
-            self._activity = _Running(self.reads)
-        self.reads = {}
+        self._run, self._last_reads = _Running(self._registered()), ()
 
     def subscribe(
         self, subscribers: Subscribers, topic: Topic, model: type[Object] | None = None, selector: Selector = EVERYTHING
     ) -> None:
-        subscription = Subscription(self, subscribers, topic, model, selector)
-        activity = self._activity
-        if isinstance(activity, _Running) and activity.unrepeated:
-            known = activity.unrepeated.pop(subscription, None)
-            if known is not None:
-                self.reads[known] = known
-                return
-        if self.reads.setdefault(subscription, subscription) is subscription:
+        subscription, run = Subscription(self, subscribers, topic, model, selector), self._run
+        if run is None:
+            if subscription not in self._last_reads:
+                self._last_reads += (subscription,)
+                subscribers.add(subscription)
+        elif known := run.unrepeated.pop(subscription, None):
+            run.reads[known] = None
+        elif subscription not in run.reads:
+            run.reads[subscription] = None
             subscribers.add(subscription)
 
     def counts(self, registered: Subscription) -> bool:
-        return self._activity is _RESTING or registered in self.reads
+        return self._run is None or registered in self._run.reads
 
     def expect_echo(self, uid: str) -> None:
         """This run is about to write the object: hold its changes back until they can be told from the echo."""
-        if isinstance(self._activity, _Running) and uid not in self._activity.echoes:
-            self._activity.echoes[uid] = Echoes()
+        if self._run and uid not in self._run.echoes:
+            self._run.echoes[uid] = Echoes()
 
     def record_echo(self, uid: str, old_version: str, new_version: str) -> None:
-        if isinstance(self._activity, _Running) and uid in self._activity.echoes:
-            self._activity.echoes[uid].record((old_version, new_version))
+        if self._run and uid in self._run.echoes:
+            self._run.echoes[uid].record((old_version, new_version))
 
     def notice(self, kind: str, change: Change, model: type[Object] | None) -> None:
-        activity, old, new = self._activity, change.old, change.new
-        if isinstance(activity, _Running) and old and new and new.uid in activity.echoes:
-            for overflow in activity.echoes[new.uid].hold((old.version, new.version), _Notice(kind, change, model)):
+        run, old, new = self._run, change.old, change.new
+        if run and old and new and new.uid in run.echoes:
+            for overflow in run.echoes[new.uid].hold((old.version, new.version), (kind, change, model)):
                 self._wake_if_visible(*overflow)
         else:
             self._wake_if_visible(kind, change, model)
@@ -264,8 +271,8 @@ class Reader(ABC):
             self.wake(change.as_cause(kind))
 
     def end_run(self) -> None:
-        run, self._activity = self._activity, _RESTING
-        if isinstance(run, _Running):
+        if run := self._run:
+            self._run, self._last_reads = None, tuple(run.reads)
             for subscription in run.unrepeated:
                 subscription.subscribers.remove(subscription)
             for echoes in run.echoes.values():
@@ -274,7 +281,9 @@ class Reader(ABC):
 
     def release(self) -> None:
         """Drop every subscription, for good."""
-        registered = [*self.reads, *(self._activity.unrepeated if isinstance(self._activity, _Running) else ())]
-        self.reads, self._activity = {}, _RESTING
+        registered, self._run, self._last_reads = self._registered(), None, ()
         for subscription in registered:
             subscription.subscribers.remove(subscription)
+
+    def _registered(self) -> tuple[Subscription, ...]:
+        return self._last_reads if self._run is None else (*self._run.unrepeated, *self._run.reads)

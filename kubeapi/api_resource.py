@@ -25,10 +25,7 @@ class ApiResource:
         return self.api_version.rpartition("/")[0], self.kind
 
     def path(self, namespace: str = "", name: str | None = None, subresource: str = "") -> str:
-        path = root_path(self.api_version)
-        if namespace and self.namespaced:
-            path += f"/namespaces/{_segment(namespace)}"
-        path += f"/{_segment(self.plural)}"
+        path = _collection_path(self.api_version, namespace if self.namespaced else "", self.plural)
         if name is not None:
             path += f"/{_segment(name)}"
         return f"{path}/{_segment(subresource)}" if subresource else path
@@ -62,7 +59,12 @@ def root_path(api_version: str) -> str:
     return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
 
 
-@functools.lru_cache(maxsize=256)  # but for the name, a path is much like the last
+@functools.lru_cache(maxsize=1024)
+def _collection_path(api_version: str, namespace: str, plural: str) -> str:
+    scope = f"/namespaces/{_segment(namespace)}" if namespace else ""
+    return f"{root_path(api_version)}{scope}/{_segment(plural)}"
+
+
 def _segment(text: str) -> str:
     # The server decodes %2F before it routes, so escaping alone would not keep a name from becoming a path.
     if text in ("", ".", "..") or "/" in text:

@@ -4,9 +4,8 @@ Decoding ties every nested model to its place in the stored document. Encoding s
 declared fields over it, so undeclared fields survive, also in list items that were moved or copied.
 """
 
-import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any, Self, TypeVar, cast
@@ -63,21 +62,25 @@ _STATUS_ONLY = msgspec.json.Decoder(_StatusOnly)
 class Document:
     """An object as the server stored it, parsed only when someone writes. It is never changed."""
 
+    __slots__ = ("_content", "_status", "raw")
+
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
+        self._content: Json | None = None
+        self._status: _StatusOnly | None = None
 
-    @functools.cached_property
+    @property
     def content(self) -> Json:
-        return cast(Json, msgspec.json.decode(self.raw))
+        if self._content is None:
+            self._content = cast(Json, msgspec.json.decode(self.raw))
+        return self._content
 
     @property
     def status(self) -> Any:
         """Every run asks whether its status was edited, and most need nothing else of the document."""
-        try:
-            return self._status
-        except AttributeError:
-            self._status: Any = _STATUS_ONLY.decode(self.raw).status
-            return self._status
+        if self._status is None:
+            self._status = _STATUS_ONLY.decode(self.raw)
+        return self._status.status
 
     def at(self, path: _Path) -> Any:
         value: Any
@@ -95,8 +98,8 @@ class Document:
 
 def document_of(obj: object) -> Document | None:
     """The document that an object was read from, or None if it was newly built."""
-    origin = getattr(obj, "__dict__", {}).get(ORIGIN)
-    return cast(Document, origin[0]) if origin else None
+    origin: tuple[Document, _Path] | None = getattr(obj, ORIGIN, None)
+    return origin[0] if origin else None
 
 
 def has_more_values(value: object, limit: int) -> bool:
@@ -112,30 +115,27 @@ def has_more_values(value: object, limit: int) -> bool:
 def parse(raw: bytes, cls: type[T]) -> T:
     """Decode for looking only: the result cannot be written back."""
     try:
-        return _parse(raw, cls)
+        if issubclass(cls, Unstructured):
+            return cast(T, cls(msgspec.json.decode(raw)))
+        layout = layout_of(cls)
+        decoder: msgspec.json.Decoder[T] = layout.decoder
+        limit = layout.max_values
+        if limit and len(raw) > 2 * limit and has_more_values(content := msgspec.json.decode(raw), limit):
+            raise DecodeError(
+                f"{_subject(cls, content)} has more than {limit:,} values (mappings, lists and scalars): split it"
+            )
+        try:
+            if not (layout.null_hides_default and b"null" in raw):
+                return decoder.decode(raw)
+        except msgspec.ValidationError:
+            pass  # perhaps only a null, or another of the server's spellings
+        content = msgspec.json.decode(raw)
+        try:
+            return decoder.decode(msgspec.json.encode(readable(content, layout.info)))
+        except msgspec.ValidationError as error:
+            problem = str(error)
     except RecursionError:
         raise DecodeError(f"an object is nested too deeply to read as {cls.__name__}. Flatten it") from None
-
-
-def _parse(raw: bytes, cls: type[T]) -> T:
-    if issubclass(cls, Unstructured):
-        return cast(T, cls(msgspec.json.decode(raw)))
-    layout = layout_of(cls)
-    limit = layout.max_values
-    if limit and len(raw) > 2 * limit and has_more_values(content := msgspec.json.decode(raw), limit):
-        raise DecodeError(
-            f"{_subject(cls, content)} has more than {limit:,} values (mappings, lists and scalars): split it"
-        )
-    try:
-        if not (layout.null_hides_default and b"null" in raw):
-            return cast(T, layout.decoder.decode(raw))
-    except msgspec.ValidationError:
-        pass  # perhaps only a null, or another of the server's spellings
-    content = msgspec.json.decode(raw)
-    try:
-        return cast(T, layout.decoder.decode(msgspec.json.encode(readable(content, layout.info))))
-    except msgspec.ValidationError as error:
-        problem = str(error)
     raise DecodeError(_describe_misfit(cls, content, problem))
 
 
@@ -171,20 +171,26 @@ def from_dict(content: Mapping[str, Any], cls: type[T]) -> T:
     return decode(msgspec.json.encode(to_wire(content)), cls)
 
 
-def _bind(value: Any, document: Document, path: _Path) -> None:
-    if isinstance(value, Model):
-        state = value.__dict__
+def _bind(model: Model, document: Document, path: _Path) -> None:
+    state = model.__dict__
+    if state:  # what its `__post_init__` has assigned
         state.clear()
-        state[ORIGIN] = (document, path)
-        for name, wire_name in layout_of(type(value)).nested:
-            if child := getattr(value, name):
-                _bind(child, document, (*path, wire_name))
-    elif isinstance(value, _SEQUENCES):
-        for position, item in enumerate(value):
-            _bind(item, document, (*path, position))
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            _bind(item, document, (*path, _wire_key(key)))
+    state[ORIGIN] = (document, path)
+    for name, wire_name in layout_of(type(model)).nested:
+        if isinstance(child := getattr(model, name), Model):
+            _bind(child, document, (*path, wire_name))
+        elif child:
+            _bind_items(child, document, (*path, wire_name))
+
+
+def _bind_items(items: Any, document: Document, path: _Path) -> None:
+    steps: Iterable[tuple[str | int, Any]] = ()
+    if isinstance(items, _SEQUENCES):
+        steps = enumerate(items)
+    elif isinstance(items, dict):
+        steps = zip(map(_wire_key, items), items.values(), strict=True)
+    for step, item in steps:
+        (_bind if isinstance(item, Model) else _bind_items)(item, document, (*path, step))
 
 
 def to_dict(obj: Model | Mapping[str, Any]) -> Json:
@@ -320,8 +326,8 @@ def _model_to_wire(model: Model, stored: Any) -> Json:
         stored = origin[0].at(origin[1])
     result = dict(stored) if isinstance(stored, dict) else {}
     for (name, wire_name, default), value in zip(layout.fields, msgspec.structs.astuple(model), strict=True):
-        if not (value or stored) and (value is None or (value == default and name not in assigned)):
-            continue  # most fields of a new model
+        if wire_name not in result and (value is None or (not value and value == default and name not in assigned)):
+            continue  # most fields
         old = result.get(wire_name)
         try:
             if value is None:

@@ -5,6 +5,7 @@ things beside its fields: where in which stored document it was read, and which 
 """
 
 import copy
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, dataclass_transform
 
 import msgspec
@@ -24,7 +25,8 @@ class _ModelMeta(msgspec.StructMeta):
         def __call__(cls, *args, **values):
             model = super().__call__(*args, **values)
             if values:
-                model.__dict__[ASSIGNED] = frozenset(values).union(model.__dict__.get(ASSIGNED, ()))
+                state = model.__dict__
+                state[ASSIGNED] = state[ASSIGNED].union(values) if ASSIGNED in state else frozenset(values)
             return model
 
 
@@ -71,6 +73,5 @@ def _unpickle(cls: type[Model], values: dict[str, Any], state: dict[str, Any]) -
     return model
 
 
-def set_quietly(model: Model, name: str, value: object) -> None:
-    """Set a field without counting it as set by the author."""
-    msgspec.Struct.__setattr__(model, name, value)
+# Sets a field without counting it as set by the author.
+set_quietly: Callable[[Model, str, object], None] = msgspec.Struct.__setattr__

@@ -38,7 +38,10 @@ def same_json(left: Any, right: Any) -> bool:
     if left != right:
         return False
     if isinstance(left, dict):
-        return all(value is right[key] or same_json(value, right[key]) for key, value in left.items())
+        for key, value in left.items():
+            if not (type(value) is str or value is right[key] or same_json(value, right[key])):
+                return False
+        return True
     if isinstance(left, list):
         return all(map(same_json, left, right))
     return isinstance(left, bool) == isinstance(right, bool)

@@ -1,6 +1,6 @@
 """A reconciler's watches, bound to one cluster's cache: which informers answer which read."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,6 +39,13 @@ class BoundWatch(ResolvedWatch):
             return (informer,)
         return self.informers.values() if not namespace and self.watch.namespace is None else ()
 
+    def answers(self, namespace: str | None, selector: Selector | None, index: str) -> bool:
+        return (
+            bool(self.covering(namespace))
+            and (not index or index in self.indexers)
+            and (not selector or _agrees(selector, self.selector))
+        )
+
     def may_read(self, informer: Informer) -> bool:
         """An optional kind that is not served reads as empty."""
         return informer.is_readable or (self.watch.optional and informer.is_absent)
@@ -70,14 +77,9 @@ class BoundWatches:
     ) -> list[BoundWatch]:
         """One entry that has all the objects or, if each has a selector, all those entries together."""
         candidates = self._candidates(model)
-        able = [
-            bound
-            for bound in candidates
-            if bound.covering(namespace)
-            and (not index or index in bound.indexers)
-            and (not selector or _agrees(selector, bound.selector))
-        ]
-        if able:
+        if len(candidates) == 1 and candidates[0].answers(namespace, selector, index):
+            return candidates
+        if able := [bound for bound in candidates if bound.answers(namespace, selector, index)]:
             alike = [bound for bound in able if bound.watch.metadata_only == able[0].watch.metadata_only]
             whole = (b for b in alike if not b.selector and (namespace is not None or b.watch.namespace is None))
             return [*whole][:1] or alike
@@ -97,11 +99,9 @@ class BoundWatches:
             cure = f"only {watched} is watched, so widen that entry in its {place}"
         raise ConfigError(f"{self.access.owner} {problem}, which it has not declared: {cure}")
 
-    def for_write(self, kind: Kind, namespace: str) -> Iterator[tuple[BoundWatch, Informer]]:
+    def for_write(self, kind: Kind, namespace: str) -> list[tuple[BoundWatch, Informer]]:
         """The informers that may hold an object that is written."""
-        for bound in self.of_kind(kind):
-            if informer := bound.informer_for(namespace):
-                yield bound, informer
+        return [(bound, informer) for bound in self.of_kind(kind) if (informer := bound.informer_for(namespace))]
 
     def of_kind(self, kind: Kind) -> Sequence[BoundWatch]:
         return self._by_kind.get((kind.api_version, kind.name), ())

@@ -63,12 +63,13 @@ class ClusterAccess:
 
     def allows(self, kind: Kind, verb: str, namespace: str, subresource: str = "", name: str | None = None) -> bool:
         """As RBAC decides. A request with no `name` in its path, such as a POST, is allowed by no grant with names."""
-        return (kind.group, kind.name, subresource, verb, "", "") in self.permissions or any(
-            (kind.group, kind.name, subresource, granted, scope, named) in self.permissions
-            for scope in ("", namespace)
-            for granted in (verb, "*")
-            for named in ("", name)
-        )
+        group, permissions = kind.group, self.permissions
+        for scope in ("", namespace):
+            for granted in (verb, "*"):
+                for named in ("", name):
+                    if (group, kind.name, subresource, granted, scope, named) in permissions:
+                        return True
+        return False
 
     def require_within_limit(self, namespace: str, action: str) -> None:
         """For what is not allowed, when the manager's `namespaces` may be the cause."""

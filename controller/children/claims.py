@@ -1,7 +1,7 @@
 """Whether an apply may write a child: it must be ours or free, and the garbage collector must not be at work on it."""
 
 import hashlib
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 import msgspec
 
@@ -18,7 +18,7 @@ from trimtab.kubeapi.resources import API_VERSION, Key, Kind, Object
 from trimtab.kubeapi.stored import Projection, Stored
 
 
-class Claim(NamedTuple):
+class Claim(msgspec.Struct, frozen=True):
     """What the author has asked for."""
 
     owner: Subject  # for a shared child, the reconciled object
@@ -27,7 +27,7 @@ class Claim(NamedTuple):
     owner_is_deleted: bool
 
 
-class Terms(NamedTuple):
+class Terms(msgspec.Struct, frozen=True):
     """On which an existing object may be written."""
 
     at_this_version: bool = False

@@ -1,6 +1,6 @@
 """`Family`: what the code that keeps children knows of one run in one cluster."""
 
-from typing import NamedTuple
+import msgspec
 
 from trimtab.controller.access.bound_watches import BoundWatch, BoundWatches
 from trimtab.controller.observe.events import Subject
@@ -16,7 +16,7 @@ from trimtab.kubeapi.stored import Projection, Stored
 UNWATCHED_RETRY = 30.0  # for an obstacle whose removal no watch would report
 
 
-class Family(NamedTuple):
+class Family(msgspec.Struct, frozen=True):
     run: Run
     parent: Subject  # the reconciled object
     managers: tuple[str, ...]  # the reconciler's name, and then its obsolete field managers

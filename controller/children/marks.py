@@ -1,7 +1,7 @@
 """How a child names the object that it is for: by an owner reference, a tracking mark, or a sharing mark."""
 
 from collections.abc import Collection
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
@@ -14,7 +14,7 @@ from trimtab.kubeapi.stored import Stored, decode_envelope
 Tie = Literal["reference", "tracked", "shared"]
 
 
-class Holder(NamedTuple):
+class Holder(msgspec.Struct, frozen=True):
     subject: Subject
     tie: Tie
     content: str = ""  # of a shared child, the digest of what was applied

@@ -120,7 +120,7 @@ def _run(record: RunRecord) -> dict[str, Any]:
         ],
         "writes": [str(write) for write in record.writes if not write.refusal],
         "refused": [
-            {"write": str(write._replace(refusal="")), "message": write.refusal}
+            {"write": str(msgspec.structs.replace(write, refusal="")), "message": write.refusal}
             for write in record.writes
             if write.refusal
         ],

@@ -1,8 +1,8 @@
 """The last runs of recently reconciled objects, for `trimtab why`. It holds names and never contents."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+
+import msgspec
 
 from trimtab.controller.outcomes import Outcome
 from trimtab.informers.tracking import Cause, Topic
@@ -15,14 +15,14 @@ MAX_ENTRIES = 30  # reads, and writes, of one run
 MAX_MESSAGE = 500
 
 
-class Read(NamedTuple):
+class Read(msgspec.Struct, frozen=True):
     kind: str
     topic: Topic
     selector: Selector
     found: int
 
 
-class Wrote(NamedTuple):
+class Wrote(msgspec.Struct, frozen=True):
     verb: str
     kind: str
     key: Key
@@ -35,8 +35,7 @@ class Wrote(NamedTuple):
         return f"{self.verb} {target}" + " (dry run)" * self.dry_run + " (refused)" * bool(self.refusal)
 
 
-@dataclass(slots=True)
-class RunRecord:
+class RunRecord(msgspec.Struct):
     id: str
     controller: str
     kind: str
@@ -44,8 +43,8 @@ class RunRecord:
     causes: tuple[Cause, ...]
     started: float  # by time.time
     duration: float = 0
-    reads: list[Read] = field(default_factory=list)
-    writes: list[Wrote] = field(default_factory=list)
+    reads: list[Read] = []
+    writes: list[Wrote] = []
     omitted: int = 0  # reads and writes past the limit
     outcome: Outcome = "success"
     reason: str = ""  # a Blocked reason, or an exception's type

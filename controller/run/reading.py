@@ -78,6 +78,8 @@ async def select(
         run.note_read(Read(informer.spec.kind, topic, selector, len(matches)))
         lazy = informer if bound.watch.lazy else None
         found |= {(stored.name, stored.namespace): (stored, lazy) for stored in matches}
+    if not found:
+        return []
     bodies = await _bodies(run, [found[key] for key in sorted(found)])
     return _decode_all(watches.cache.copies, bodies, model, skip_invalid)
 

@@ -62,7 +62,7 @@ class RunLink(Link):
             return []
         resource = write.resource
         kind = kind_named(resource.api_version, resource.kind)
-        watching = list(self._watches.for_write(kind, write.key.namespace))
+        watching = self._watches.for_write(kind, write.key.namespace)
         for bound, informer in watching:
             if write.before is None and bound.wake_model(write.model) and (cached := informer.store.get(*write.key)):
                 write.before = cached.raw

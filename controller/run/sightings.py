@@ -1,7 +1,8 @@
 """What one run has seen of the cluster's objects, which decides what it may overwrite and what it prunes."""
 
 from collections.abc import Container, Mapping
-from typing import NamedTuple
+
+import msgspec
 
 from trimtab.kubeapi.resources import Key
 from trimtab.kubeapi.selectors import Selector
@@ -10,7 +11,7 @@ Place = tuple[int, str, str]  # a cluster, a group and a kind
 Target = tuple[Place, Key]
 
 
-class Listing(NamedTuple):
+class Listing(msgspec.Struct, frozen=True):
     namespace: str  # empty for all
     selector: Selector  # with that of the watch
     owned: bool

@@ -41,7 +41,8 @@ class Workers:
     def __init__(
         self, name: str, queue: WorkQueue, count: int, pacer: Pacer, work: Callable[[Job], Coroutine[Any, Any, None]]
     ) -> None:
-        self._name, self._queue, self._pacer, self._work = name, queue, pacer, work
+        self._task_name, self._queue, self._pacer, self._work = f"{name} worker", queue, pacer, work
+        self._context: contextvars.Context | None = None  # while it runs
         self._free = asyncio.Semaphore(count)
         self._jobs: set[Job] = set()
         self._idle = asyncio.Event()
@@ -55,19 +56,15 @@ class Workers:
 
     async def run(self, context: contextvars.Context) -> None:
         """Until the queue is shut down. Each task starts from a copy of the context."""
-        loop = asyncio.get_running_loop()
-        while True:
-            await self._free.acquire()
-            try:
-                job = Job(await self._queue.get(), self._release)
-            except ShutDown:
-                return
-            task = loop.create_task(self._paced(job), name=f"{self._name} worker", context=context.copy())
-            job.cancellation = Cancellation(task)
-            self._jobs.add(job)
-            self._idle.clear()
-            task.add_done_callback(self._free_worker)
-            job.hold_key_until(task)
+        self._context = context
+        try:
+            while True:
+                await self._free.acquire()
+                self._start(await self._queue.get(), context)
+        except ShutDown:
+            return
+        finally:
+            self._context = None
 
     async def idle(self) -> None:
         await self._idle.wait()
@@ -88,11 +85,24 @@ class Workers:
             for job in self._jobs:
                 job.cancellation.task.cancel()
 
+    def _start(self, key: Key, context: contextvars.Context) -> None:
+        job = Job(key, self._release)
+        task = asyncio.get_running_loop().create_task(self._paced(job), name=self._task_name, context=context.copy())
+        job.cancellation = Cancellation(task)
+        self._jobs.add(job)
+        self._idle.clear()
+        job.hold_key_until(task)
+        task.add_done_callback(self._pass_on)
+
     async def _paced(self, job: Job) -> None:
         await self._pacer.pace(self._work(job), job)
 
-    def _free_worker(self, _: object) -> None:
-        self._free.release()
+    def _pass_on(self, _: object) -> None:
+        """Under a backlog a worker goes straight to the next key."""
+        if self._context is not None and self._queue.has_due:
+            self._start(self._queue.get_nowait(), self._context)
+        else:
+            self._free.release()
 
     def _release(self, job: Job) -> None:
         self._jobs.remove(job)

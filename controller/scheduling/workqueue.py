@@ -86,6 +86,11 @@ class WorkQueue:
         return self._fresh.count + self._timed.count + self._backlog.count
 
     @property
+    def has_due(self) -> bool:
+        """Whether `get_nowait` has a key."""
+        return not self._shut_down and bool(self._backlog.count or self._fresh.count or self._timed.count)
+
+    @property
     def held(self) -> int:
         return len(self._held)
 
@@ -194,9 +199,11 @@ class WorkQueue:
         return Priority.BACKLOG if self._backlogs_turn else Priority.TIMED
 
     def _waiting_at(self, key: Key) -> Priority | None:
-        if key in self._fresh:
+        if self._fresh.count and key in self._fresh:
             return Priority.FRESH
-        return Priority.TIMED if key in self._timed else Priority.BACKLOG if key in self._backlog else None
+        if self._timed.count and key in self._timed:
+            return Priority.TIMED
+        return Priority.BACKLOG if key in self._backlog else None
 
     def cancel_delay(self, key: Key) -> None:
         if delayed := self._delayed.pop(key, None):

@@ -9,13 +9,15 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+
 from trimtab.informers.store import Store
 from trimtab.kubeapi.stored import Stored, version_order
 
 _Key = tuple[str, str]
 
 
-class _Written(NamedTuple):
+class _Written(msgspec.Struct, gc=False):
     order: int
     stored: Stored | None  # None if the write took the object out of the watch
 

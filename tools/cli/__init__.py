@@ -1,5 +1,6 @@
 """The `trimtab` command. Each subcommand is a module that is imported only when it runs, so that start-up is lean."""
 
+import gc
 import importlib
 from typing import Any
 
@@ -28,7 +29,11 @@ class _Trimtab(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        gc.disable()  # imports leave little garbage, and to look for it takes a tenth of their time
+        try:
+            command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        finally:
+            gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
