@@ -11,7 +11,7 @@ import uvloop
 
 from benchmarks import chart, launch, report, results
 from benchmarks.bench import Bench
-from benchmarks.results import AIOHTTP, GO, RUNTIMES, SUBJECTS, TRIMTAB, BenchmarkError
+from benchmarks.results import GO, HTTP_CLIENTS, RUNTIMES, SUBJECTS, TRIMTAB, BenchmarkError
 from benchmarks.scenarios import SCENARIOS
 from benchmarks.workloads import bundled, cold_starts, pauses, pods, widgets
 from trimtab.kubeapi import ConfigError
@@ -32,7 +32,7 @@ WORKLOADS = {
     "widgets": Workload(widgets.run, (1_000, 10_000), RUNTIMES),
     "pods": Workload(pods.run, (1_000, 10_000), RUNTIMES),
     **_cold_start("children", 0, [2_000], TRIMTAB, GO),
-    **_cold_start("floor", 0, [10_000], GO, AIOHTTP),
+    **_cold_start("floor", 0, [5_000], GO, TRIMTAB, *HTTP_CLIENTS),
     **_cold_start("one-namespace", 1, [10_000, 100_000], TRIMTAB),
     **_cold_start("200-namespaces", 200, [10_000], TRIMTAB),
     "pauses": Workload(pauses.run, (10_000, 100_000)),

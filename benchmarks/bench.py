@@ -14,7 +14,7 @@ import aiohttp
 
 from benchmarks import launch, results
 from benchmarks.process import Process, running
-from benchmarks.results import AIOHTTP, KOPF, RUNTIMES, BenchmarkError, Run
+from benchmarks.results import HTTP_CLIENTS, KOPF, RUNTIMES, BenchmarkError, Run
 
 
 class Server(Protocol):
@@ -40,7 +40,7 @@ class Trial:
         name = f"{self.workload}-{self.size}-{self.subject}-{phase}"
         command = launch.command(self.subject, self.workload, server.kubeconfig)
         environment |= {"KUBECONFIG": str(server.kubeconfig), "PYTHONPATH": launch.import_path(self.subject)}
-        if self.subject in (KOPF, AIOHTTP):
+        if self.subject in (KOPF, *HTTP_CLIENTS):
             environment["BENCHMARK_SERVER"], environment["BENCHMARK_TOKEN"] = server.url, server.token
             environment["BENCHMARK_CA_FILE"] = str(server.ca_file)
         profile = launch.BUILD / "profiles" / f"{name}.pstats"

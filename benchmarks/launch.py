@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.results import AIOHTTP, GO, KOPF, TRIMTAB, BenchmarkError
+from benchmarks.results import GO, HTTP_CLIENTS, KOPF, TRIMTAB, BenchmarkError
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "benchmarks"
@@ -18,11 +18,12 @@ TRIMTAB_PYTHON = TRIMTAB_SCRIPT.with_name("python")
 _SUBJECTS = ROOT / "benchmarks" / "subjects"
 _GO_SOURCE = ROOT / "benchmarks" / "peers" / "controller_runtime"
 _KOPF_SOURCE = ROOT / "benchmarks" / "peers" / "kopf"
-_AIOHTTP_SOURCE = ROOT / "benchmarks" / "peers" / "bare_aiohttp.py"
+_CLIENTS_SOURCE = ROOT / "benchmarks" / "peers" / "http_clients"
 _GO_BINARY = BUILD / "controller-runtime"
 _KOPF_ENVIRONMENT = BUILD / "kopf"
+_CLIENTS_ENVIRONMENT = BUILD / "http-clients"
 _TRIMTAB_FILES = {
-    **dict.fromkeys(("widgets", "one-namespace", "200-namespaces"), ROOT / "examples" / "widget.py"),
+    **dict.fromkeys(("widgets", "floor", "one-namespace", "200-namespaces"), ROOT / "examples" / "widget.py"),
     "children": _SUBJECTS / "children.py",
     "admission": _SUBJECTS / "admitted_widgets.py",
     "pods": _SUBJECTS / "pod_cache.py",
@@ -40,18 +41,21 @@ def prepare(subject: str) -> str:
     BUILD.mkdir(parents=True, exist_ok=True)
     if subject == TRIMTAB:
         return _digest([_install_trimtab(), *_SUBJECTS.glob("*.py")])
-    if subject == AIOHTTP:
-        _install_trimtab()  # for the same aiohttp
-        return _digest([_AIOHTTP_SOURCE])
+    if subject in HTTP_CLIENTS:
+        return _install_peer(_CLIENTS_SOURCE, _CLIENTS_ENVIRONMENT)
     if subject == GO:
         _call("go", "build", "-buildvcs=false", "-o", _GO_BINARY, ".", folder=_GO_SOURCE)
         return _digest([*_GO_SOURCE.glob("*.go"), _GO_SOURCE / "go.mod"])
-    pins, installed = _KOPF_SOURCE / "requirements.txt", _KOPF_ENVIRONMENT / "requirements.txt"
+    return _install_peer(_KOPF_SOURCE, _KOPF_ENVIRONMENT)
+
+
+def _install_peer(source: Path, environment: Path) -> str:
+    pins, installed = source / "requirements.txt", environment / "requirements.txt"
     if not installed.is_file() or installed.read_bytes() != pins.read_bytes():
-        _call(sys.executable, "-m", "venv", "--clear", _KOPF_ENVIRONMENT)
-        _call(_KOPF_ENVIRONMENT / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check", "-r", pins)
+        _call(sys.executable, "-m", "venv", "--clear", environment)
+        _call(environment / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check", "-r", pins)
         shutil.copyfile(pins, installed)
-    return _digest([*_KOPF_SOURCE.glob("*.py"), pins])
+    return _digest([*source.glob("*.py"), pins])
 
 
 def _install_trimtab() -> Path:
@@ -70,8 +74,8 @@ def command(subject: str, workload: str, kubeconfig: Path) -> list[str]:
     """Every subject runs with no metrics server, and logs only warnings and errors while it works."""
     if subject == GO:
         return [str(_GO_BINARY), f"-kubeconfig={kubeconfig}", f"-workload={workload}"]
-    if subject == AIOHTTP:
-        return [str(TRIMTAB_PYTHON), str(_AIOHTTP_SOURCE)]
+    if subject in HTTP_CLIENTS:
+        return [str(_CLIENTS_ENVIRONMENT / "bin" / "python"), str(_CLIENTS_SOURCE / "floor.py"), subject]
     if subject == KOPF:
         kopf = str(_KOPF_ENVIRONMENT / "bin" / "kopf")
         return [kopf, "run", "--standalone", "--all-namespaces", "--quiet", str(_KOPF_SOURCE / f"{workload}.py")]

@@ -20,6 +20,7 @@ FIGURES = {
     "restart_peak_mib": "restart: peak memory, MiB",
     "restart_wall_s": "restart: wall time, s",
     "restart_writes": "restart: writes",
+    "watch_kib": "memory per idle watch, KiB",
     "pod_json_kib": "a Pod's JSON, KiB",
     "pod_kib": "memory per Pod, KiB",
     "pod_peak_kib": "peak memory per Pod, KiB",

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-TRIMTAB, GO, KOPF, AIOHTTP = "trimtab", "controller-runtime", "kopf", "aiohttp"
+TRIMTAB, GO, KOPF = "trimtab", "controller-runtime", "kopf"
+HTTP_CLIENTS = ("aiohttp", "pyqwest", "pyreqwest", "pycurl")
 RUNTIMES = (TRIMTAB, GO, KOPF)
-SUBJECTS = (*RUNTIMES, AIOHTTP)
+SUBJECTS = (*RUNTIMES, *HTTP_CLIENTS)
 
 
 class BenchmarkError(Exception):

@@ -8,9 +8,11 @@ from benchmarks.bench import Bench, Trial
 from benchmarks.cluster import Cluster, Object, count_writes, new_object
 from benchmarks.objects import WIDGET_CRD, widget
 from benchmarks.observer import observing
+from benchmarks.results import HTTP_CLIENTS
 from trimtab.controller.testing.control_plane import ControlPlane
 
 _ALL_WIDGETS = "/apis/example.com/v1/widgets"
+_IDLE_WATCHES = 500
 _RESOURCES = ("widgets", "configmaps", "services", "deployments")
 
 
@@ -52,4 +54,15 @@ async def _measure(plane: ControlPlane, snapshot: Path, namespaces: Sequence[str
             await process.fall_quiet()
             trial.figures |= process.usage()
             trial.requests = dict(await cluster.requests(_RESOURCES) - before)
+        if trial.subject in HTTP_CLIENTS:
+            trial.figures["watch_kib"] = await _memory_per_watch(plane, trial)
     trial.figures |= {"requests": sum(trial.requests.values()), "writes": count_writes(trial.requests)}
+
+
+async def _memory_per_watch(plane: ControlPlane, trial: Trial) -> float:
+    held = []
+    for watches in (1, 1 + _IDLE_WATCHES):
+        async with trial.start(plane, "idle", BENCHMARK_IDLE_WATCHES=str(watches)) as process:
+            await process.fall_quiet()
+            held.append(process.usage()["held_mib"])
+    return (held[1] - held[0]) * 1024 / _IDLE_WATCHES
