@@ -58,16 +58,22 @@ class _Session:
     async def request(
         self, method: str, url: str, timeout: Any, headers: dict[str, str], data: Any = None
     ) -> "_Answer":
-        request = await self._request(method, url, headers, data.encode() if isinstance(data, str) else data)
+        try:
+            return await self._send(method, url, timeout, headers, data.encode() if isinstance(data, str) else data)
+        except ApiError as error:  # also from our discovery, since its callers catch only `ApiException`
+            return _Answer(error.code, {"Content-Type": JSON}, _whole(_status_of(error)))
+
+    async def _send(
+        self, method: str, url: str, timeout: Any, headers: dict[str, str], body: bytes | None
+    ) -> "_Answer":
+        request = await self._request(method, url, headers, body)
         try:
             async with asyncio.timeout(timeout.total):
                 response = await self._connection.transport.send(request)
-        except BaseException as error:
+        except BaseException:
             if request.keep_open:
                 await request.keep_open.aclose()
-            if not isinstance(error, ApiError):
-                raise
-            return _Answer(error.code, {"Content-Type": JSON}, _whole(_status_of(error)))
+            raise
         chunks = response.stream.iter_any() if response.stream else _whole(response.body)
         return _Answer(response.status, response.headers, chunks, request.keep_open)
 

@@ -1,14 +1,18 @@
 """kubernetes-asyncio's client and models, on our request chain."""
 
 import pytest
+import yaml
 from kubernetes_asyncio import client as official
 from kubernetes_asyncio.dynamic import DynamicClient
 from kubernetes_asyncio.watch import Watch
 
 from tests.support.processes import metric
 from tests.support.widgets import Widget, config_map, reconciler, widget
+from trimtab.controller.election.leadership import Leadership, LeadershipLost
+from trimtab.kubeapi import Client
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
 from trimtab.kubeapi.builtin.policy_v1 import PodDisruptionBudget
+from trimtab.kubeapi.connection import Connection
 
 
 def official_map(name, **data):
@@ -58,6 +62,29 @@ async def test_its_models_are_children_with_or_without_a_kind(kube):
     await kube.wait_for(Widget, "w", lambda w: w.status.value == "policy/v1 w")
     assert (await kube.client.create(official_map("made", a="1"))).data == {"a": "1"}
     assert await kube.client.delete(config_map("made"))
+
+
+async def test_it_follows_a_rotated_token(control_plane, kube, tmp_path):
+    config = yaml.safe_load(kube.kubeconfig.read_text())
+    config["users"][0]["user"] = {"tokenFile": str(token := tmp_path / "token")}
+    (tmp_path / "kubeconfig").write_text(yaml.safe_dump(config))
+    token.write_text("expired")
+    async with Client.from_kubeconfig(tmp_path / "kubeconfig") as client:
+        core = official.CoreV1Api(client.api_client())
+        with pytest.raises(official.ApiException) as refusal:
+            await core.read_namespace(kube.namespace)
+        assert refusal.value.status == 401
+        token.write_text(control_plane.token)
+        assert (await core.read_namespace(kube.namespace)).metadata.name == kube.namespace
+
+
+async def test_without_the_lease_it_reads_and_does_not_write(kube):
+    async with Connection.from_kubeconfig(kube.kubeconfig, None) as connection:
+        connection.add(Leadership())
+        core = official.CoreV1Api(Client(connection).api_client())
+        with pytest.raises(LeadershipLost):
+            await core.create_namespaced_config_map(kube.namespace, official_map("one"))
+        assert (await core.list_namespaced_config_map(kube.namespace)).items == []
 
 
 async def test_it_sends_our_credentials_to_no_other_host(kube):
