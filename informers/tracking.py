@@ -135,7 +135,7 @@ class Subscribers:
         if not selector.requirements:
             if (audience := self._plain.get(topic)) is None:
                 audience = self._plain[topic] = _Audience(topic)
-            msgspec.structs.force_setattr(subscription, "topic", audience.topic)
+            msgspec.structs.force_setattr(subscription, "topic", audience.topic)  # equal, so its hash holds
             audience[subscription] = None
             return
         self._selective.setdefault(topic, SelectorTree()).add(selector, subscription)

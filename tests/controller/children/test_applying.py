@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.controller.faults.scene import store_of
 from tests.support.widgets import Widget, config_map, reconciler, widget
 from trimtab.controller import Grant, Watch
+from trimtab.controller.manager import internals_of
 from trimtab.kubeapi import ObjectMeta
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Namespace, Secret
 
@@ -38,6 +40,22 @@ async def test_a_child_is_owned_pruned_repaired_and_not_sent_twice(fault_proxy, 
     await kube.wait_for(ConfigMap, "child", lambda c: c.data == {"value": "a", "theirs": "kept"})
     await kube.client.delete(child)
     await kube.wait_for(ConfigMap, "child", lambda c: c.metadata.uid != child.metadata.uid)
+
+
+async def test_anothers_fields_cause_no_apply_and_leave_no_old_copy_of_the_child(fault_proxy, kube):
+    parent = reconciler(apply_child, writes=(ConfigMap,))
+    manager = await kube.start(parent, kubeconfig=fault_proxy.kubeconfig)
+    await kube.client.create(widget("w", source="a"))
+    await kube.settle()
+    (state,) = internals_of(manager)[1][0].states.values()
+    assert [last.effect for last in state.applied.values()] == [
+        store_of(manager, "ConfigMap").get(kube.namespace, "child")
+    ]
+    for runs, text in enumerate(["one", "two"], 2):
+        await kube.client.patch(await kube.client.get(ConfigMap, "child"), {"data": {"theirs": text}})
+        await kube.settle()
+        assert (parent.runs["w"], len(applies(fault_proxy))) == (runs, 1)
+        assert [type(last.effect) for last in state.applied.values()] == [bytes]
 
 
 @pytest.mark.parametrize("cache_is_behind", [False, True])

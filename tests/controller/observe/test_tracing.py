@@ -3,6 +3,7 @@
 import asyncio
 import signal
 
+import pytest
 from aiohttp import web
 from opentelemetry import trace
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -11,7 +12,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from tests.support.processes import Running, free_address
-from tests.support.widgets import Widget, config_map, widget
+from tests.support.widgets import Widget, config_map, reconciler, widget
 from trimtab.controller import Webhook
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap
 
@@ -90,15 +91,40 @@ async def test_a_collector_that_never_answers_holds_up_neither_runs_nor_the_exit
             connection.close()
 
 
-async def test_an_applications_own_provider_gets_admissions(kube, monkeypatch):
+@pytest.fixture
+def exporter(monkeypatch):
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)  # the real one can be set only once
+    return exporter
+
+
+async def test_an_applications_own_provider_gets_admissions(kube, exporter):
     class Welcoming(Webhook[ConfigMap]):
         async def validate(self, obj, request):
             return None
 
-    provider, exporter = TracerProvider(), InMemorySpanExporter()
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-    monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)  # the real one can be set only once
     await kube.start(Welcoming)
     await kube.client.create(config_map("one"))
     (span,) = [span for span in exporter.get_finished_spans() if span.attributes["k8s.object.name"] == "one"]
     assert (span.name, span.attributes["trimtab.outcome"]) == ("validate welcoming", "allowed")
+
+
+async def test_the_server_is_told_the_span_of_each_request(fault_proxy, kube, exporter):
+    told = []
+
+    async def read_header(record):
+        (exchange,) = (each for each in fault_proxy._exchanges if each.record is record)
+        told.append(exchange.request.headers.get("traceparent", ""))
+
+    async def reconcile(obj, ctx):
+        obj.status.value = "seen"
+
+    fault_proxy.intercept(read_header, verb="patch", resource="widgets")
+    await kube.start(reconciler(reconcile), kubeconfig=fault_proxy.kubeconfig)
+    await kube.client.create(widget("w"))
+    await kube.settle()
+    (span,) = [span for span in exporter.get_finished_spans() if span.name == "PATCH widgets/status"]
+    assert [header.split("-")[1:3] for header in told] == [
+        [f"{span.context.trace_id:032x}", f"{span.context.span_id:016x}"]
+    ]

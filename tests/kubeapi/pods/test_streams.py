@@ -9,8 +9,10 @@ import pytest
 from tests.support.kubelet import V4, status_for
 from tests.support.widgets import Widget, reconciler, widget
 from trimtab.controller import Grant
-from trimtab.kubeapi import ConfigError, ExecError, Forbidden, NotFound, Unreachable
+from trimtab.controller.election.leadership import Leadership, LeadershipLost
+from trimtab.kubeapi import Client, ConfigError, ExecError, Forbidden, NotFound, Unreachable
 from trimtab.kubeapi.builtin.core_v1 import Pod
+from trimtab.kubeapi.connection import Connection
 
 
 @pytest.mark.parametrize("size", [0, 20 * 2**20])
@@ -82,6 +84,15 @@ async def test_an_exec_needs_its_grant_and_counts_as_a_write(kube, kubelet, writ
     await kube.client.create(widget("w"))
     assert isinstance((await kube.outcome(Widget, "w")).exception, raised)
     assert bool(kubelet.commands) == bool(writes)
+
+
+async def test_an_exec_does_not_leave_without_the_lease(kube, kubelet):
+    pod = await kubelet.pod()
+    async with Connection.from_kubeconfig(kube.kubeconfig, None) as connection:
+        connection.add(Leadership())
+        with pytest.raises(LeadershipLost):
+            await Client(connection).exec(pod, ["true"])
+    assert not kubelet.commands
 
 
 async def test_a_log_comes_in_whole_lines(kube, kubelet):
