@@ -1,9 +1,8 @@
-"""Each client as two functions: one sends a request and reads the answer, and one reads a watch and drops it.
+"""Each client as two functions: one sends a request and reads the answer, and one reads a watch to its end.
 
 All but aiohttp speak HTTP/2. Each is imported only when it is chosen.
 """
 
-import asyncio
 import ssl
 
 
@@ -20,9 +19,9 @@ def with_aiohttp(ca, headers):
     async def send(method, url, body):
         return await (await session.request(method, url, data=body)).read()
 
-    async def watch(url):
-        async for _ in (await session.get(url, raise_for_status=True)).content.iter_any():
-            pass
+    async def watch(url, receive):
+        async for chunk in (await session.get(url, raise_for_status=True)).content.iter_any():
+            receive(chunk)
 
     return send, watch
 
@@ -36,10 +35,10 @@ def with_pyqwest(ca, headers):
     async def send(method, url, body):
         return (await client.execute(method, url, headers=headers, content=body)).content
 
-    async def watch(url):
+    async def watch(url, receive):
         async with client.stream("GET", url, headers=headers) as response:
-            async for _ in response.content:
-                pass
+            async for chunk in response.content:
+                receive(chunk)
 
     return send, watch
 
@@ -53,10 +52,10 @@ def with_pyreqwest(ca, headers):
         request = client.request(method, url)
         return bytes(await (await (request.body_bytes(body) if body else request).build().send()).bytes())
 
-    async def watch(url):
+    async def watch(url, receive):
         async with client.get(url).streamed_read_buffer_limit(0).build_streamed() as response:
-            while await response.body_reader.read_chunk() is not None:
-                pass
+            while (chunk := await response.body_reader.read_chunk()) is not None:
+                receive(chunk)
 
     return send, watch
 
@@ -83,13 +82,11 @@ def with_pycurl(ca, headers):
         idle.append(await transfers.perform(handle))
         return b"".join(chunks)
 
-    async def watch(url):
-        handle, chunks = new_handle(), asyncio.Queue()
+    async def watch(url, receive):
+        handle = new_handle()
         handle.setopt(pycurl.URL, url)
-        handle.setopt(pycurl.WRITEFUNCTION, chunks.put_nowait)
-        transfers.add_handle(handle)
-        while True:
-            await chunks.get()
+        handle.setopt(pycurl.WRITEFUNCTION, receive)
+        await transfers.perform(handle)
 
     return send, watch
 

@@ -5,7 +5,9 @@ It is the least that a runtime on that client could cost. With BENCHMARK_IDLE_WA
 
 import asyncio
 import os
+import re
 import sys
+from collections import deque
 
 import msgspec
 import uvloop
@@ -24,14 +26,22 @@ async def converge(send, watch):
         for number in numbers:
             await send("PATCH", f"{WIDGETS}/widget-{number:06}/status", STATUS)
 
-    following = watch(f"{WIDGETS}?watch=true&resourceVersion={listed['resourceVersion']}")
-    await asyncio.gather(following, *(work() for _ in range(16)))
+    await asyncio.gather(follow(watch, listed["resourceVersion"]), *(work() for _ in range(16)))
+
+
+async def follow(watch, version):
+    """The server ends a watch that falls behind. Without resuming, a client would be spared the rest of the events."""
+    latest = deque(maxlen=4)
+    while True:
+        await watch(f"{WIDGETS}?watch=true&resourceVersion={version}", latest.append)
+        version = re.findall(r'"resourceVersion":"(\d+)"', b"".join(latest).decode())[-1]
 
 
 async def hold(watch, count):
     async with asyncio.TaskGroup() as watches:
         for number in range(count):
-            watches.create_task(watch(f"{SERVER}/api/v1/namespaces/empty-{number}/configmaps?watch=true"))
+            url = f"{SERVER}/api/v1/namespaces/empty-{number}/configmaps?watch=true"
+            watches.create_task(watch(url, lambda chunk: None))
             await asyncio.sleep(0.001)  # all at once, they would not know that one connection can carry them
 
 
