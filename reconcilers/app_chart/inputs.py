@@ -8,7 +8,7 @@ from trimtab.kubeapi import ConfigError, DecodeError, Key, Resource, context_nam
 from trimtab.kubeapi.builtin.core_v1 import Secret
 from trimtab.reconcilers.app_chart import checks, limits, names, rivals
 from trimtab.reconcilers.app_chart.dependencies import dependency_names, is_app_ready, is_helm_release_ready
-from trimtab.reconcilers.app_chart.kinds import App, Catalog, HelmRelease, Neighbour
+from trimtab.reconcilers.app_chart.kinds import App, Catalog, HelmRelease, Neighbour, Rival
 from trimtab.reconcilers.app_chart.outcomes import CheckFailed
 from trimtab.reconcilers.app_chart.settings import Settings
 from trimtab.reconcilers.app_chart.sources import (
@@ -36,8 +36,8 @@ async def read_catalog(ctx: Context, app: App, settings: Settings) -> Catalog:
 
 
 async def check_rivals(ctx: Context, app: App) -> None:
-    async def filed_under(value: str) -> list[Neighbour]:
-        return await ctx.list(Neighbour, index=(rivals.INDEX, value), skip_invalid=True)
+    async def filed_under(value: str) -> list[Rival]:
+        return await ctx.list(Rival, index=(rivals.INDEX, value), skip_invalid=True)
 
     for value in rivals.lookups_for_any_difference(app):
         if await filed_under(value):

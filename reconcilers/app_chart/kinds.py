@@ -80,15 +80,25 @@ class App(Resource):
     status: AppStatus = field(default_factory=AppStatus)
 
 
-class NeighbourSpec(Model):
+class RivalSpec(Model):
     namespace: str = ""
-    version: str = ""
     namespace_config: NamespaceConfig = field(default_factory=NamespaceConfig)
 
 
 @resource(_GIANT_SWARM, kind="App", external=True)
+class Rival(Resource):
+    """What another App wants of its target namespace. It has no status, so that a change there wakes no reader."""
+
+    spec: RivalSpec = field(default_factory=RivalSpec)
+
+
+class NeighbourSpec(Model):
+    version: str = ""
+
+
+@resource(_GIANT_SWARM, kind="App", external=True)
 class Neighbour(Resource):
-    """What one App needs to know of another, as a dependency or as a rival for its namespace's labels."""
+    """What one App needs to know of another that it depends on."""
 
     spec: NeighbourSpec = field(default_factory=NeighbourSpec)
     status: AppStatus = field(default_factory=AppStatus)

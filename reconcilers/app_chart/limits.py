@@ -1,7 +1,7 @@
 """How much one App or Catalog may ask for. Each limit is far above real use, and is checked before the work."""
 
 from trimtab.reconcilers.app_chart import names
-from trimtab.reconcilers.app_chart.kinds import App, Catalog, Neighbour
+from trimtab.reconcilers.app_chart.kinds import App, Catalog, Rival
 from trimtab.reconcilers.app_chart.outcomes import CheckFailed
 
 MAX_NAME = 253  # Kubernetes' longest
@@ -13,7 +13,7 @@ MAX_REPOSITORIES = 100
 MAX_SOURCE_BYTES = 4 * 2**20  # of all the sources of one kind
 
 
-def namespace_keys(app: App | Neighbour) -> int:
+def namespace_keys(app: App | Rival) -> int:
     config = app.spec.namespace_config
     return len(config.labels or ()) + len(config.annotations or ())
 

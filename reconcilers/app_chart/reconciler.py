@@ -10,7 +10,7 @@ from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Namespace, Secret
 from trimtab.reconcilers.app_chart import checks, inputs, limits, names, repositories, rivals, whereabouts
 from trimtab.reconcilers.app_chart.dependencies import plan_pause
 from trimtab.reconcilers.app_chart.index_cache import open_index_cache
-from trimtab.reconcilers.app_chart.kinds import App, Catalog, Chart, HelmRelease, Neighbour
+from trimtab.reconcilers.app_chart.kinds import App, Catalog, Chart, HelmRelease, Rival
 from trimtab.reconcilers.app_chart.leaving import Leaver
 from trimtab.reconcilers.app_chart.merger import Merger
 from trimtab.reconcilers.app_chart.outcomes import CORDONED, Outcome, Postponed, status_from
@@ -34,7 +34,7 @@ class AppChartReconciler(Reconciler[App]):
         home = self.settings.chart_namespace
         self.selector = self.settings.selector
         self.reads = (
-            Watch(Neighbour, indexes={rivals.INDEX: rivals.filed_under}),
+            Watch(Rival, indexes={rivals.INDEX: rivals.filed_under}),
             Watch(Catalog, prerequisite=True),
             Watch(HelmRelease, versions=("v2", "v2beta2", "v2beta1"), optional=True),
             Watch(Namespace, metadata_only=True),

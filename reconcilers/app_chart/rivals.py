@@ -5,16 +5,18 @@ from each reading all the others, and from all waking at each change:
 
 - A value's hash picks half of 32 slots. An App is filed under its own half and looks in the other. Equal values never
   meet; different ones miss each other only if they pick the same half, which one pair in 600 million does.
-- An App's uid gives it a tier: one in 256 is in the first, and one in 16 in the second. The search goes tier by tier
-  and ends at the first rival, so it reads a handful however many there are.
+- An App's uid gives it a tier: one in 256 is in the first, and each further tier is about four times as large. The
+  search goes tier by tier and ends at the first rival, so it reads a handful. With larger steps it could read
+  dozens, each of which wakes all its readers when it changes.
 """
 
 import hashlib
 import json
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 
 from trimtab.reconcilers.app_chart import limits
-from trimtab.reconcilers.app_chart.kinds import App, Neighbour
+from trimtab.reconcilers.app_chart.kinds import App, Rival
 from trimtab.reconcilers.app_chart.outcomes import CheckFailed
 
 INDEX = "namespace-config"
@@ -22,17 +24,18 @@ INDEX = "namespace-config"
 # An App with more keys than this is compared with every other, which keeps its share of the index small.
 _MAX_SLOTTED_KEYS = 32
 _ANY, _CROWDED = "any", "crowded"
-_TIERS = range(3)
+_TIER_STARTS = (0, 1, 4, 16, 64)  # of the 256 values of a byte
+_TIERS = range(1, len(_TIER_STARTS) + 1)
 _OWN_HALF, _OTHER_HALF = slice(None, 16), slice(16, None)
 
 
-def filed_under(app: Neighbour) -> list[str]:
+def filed_under(app: Rival) -> list[str]:
     if not 0 < limits.namespace_keys(app) <= limits.MAX_NAMESPACE_KEYS:
         return []  # one that is past the limit is refused, and gives its namespace nothing
     wishes = _wishes(app)
     entries = [_CROWDED] if len(wishes) > _MAX_SLOTTED_KEYS else _slots(wishes, _OWN_HALF)
     draw = hashlib.sha256(app.metadata.uid.encode()).digest()[0]
-    return _values(app, [(draw > 0) + (draw > 16)], [_ANY, *entries, *_slots(_as_one(wishes), _OWN_HALF)])
+    return _values(app, [bisect(_TIER_STARTS, draw)], [_ANY, *entries, *_slots(_as_one(wishes), _OWN_HALF)])
 
 
 def lookups_for_any_difference(app: App) -> list[str]:
@@ -48,7 +51,7 @@ def lookups(app: App) -> list[str]:
     return _values(app, _TIERS, [_ANY] if len(wishes) > _MAX_SLOTTED_KEYS else [_CROWDED, *_slots(wishes, _OTHER_HALF)])
 
 
-def check_rivals(app: App, others: list[Neighbour]) -> None:
+def check_rivals(app: App, others: list[Rival]) -> None:
     ours = _wishes(app) if others else {}
     for other in others:
         if other.metadata.name == app.metadata.name or other.spec.namespace != app.spec.namespace:
@@ -61,7 +64,7 @@ def check_rivals(app: App, others: list[Neighbour]) -> None:
                 )
 
 
-def _wishes(app: App | Neighbour) -> dict[str, str]:
+def _wishes(app: App | Rival) -> dict[str, str]:
     config = app.spec.namespace_config
     sections = (("label", config.labels), ("annotation", config.annotations))
     return {f"{section} {key}": value for section, wanted in sections for key, value in sorted((wanted or {}).items())}
@@ -71,7 +74,7 @@ def _as_one(wishes: dict[str, str]) -> dict[str, str]:
     return {"all": json.dumps(wishes)}
 
 
-def _values(app: App | Neighbour, tiers: Iterable[int], entries: Iterable[str]) -> list[str]:
+def _values(app: App | Rival, tiers: Iterable[int], entries: Iterable[str]) -> list[str]:
     target, listed = _short(app.spec.namespace), list(entries)
     return [f"{target} {tier} {entry}" for tier in tiers for entry in listed]
 

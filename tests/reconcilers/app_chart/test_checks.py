@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import timedelta
+from statistics import fmean
 
 import pytest
 from hypothesis import given, settings
@@ -13,7 +14,7 @@ from trimtab.controller.settings.loading import configure
 from trimtab.kubeapi import ConfigError, from_dict, to_dict
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
 from trimtab.reconcilers.app_chart import AppChartReconciler, Settings, checks, rivals
-from trimtab.reconcilers.app_chart.kinds import Neighbour
+from trimtab.reconcilers.app_chart.kinds import Rival
 from trimtab.reconcilers.app_chart.outcomes import CheckFailed
 from trimtab.reconcilers.app_chart.ownership import Existing, chart_name
 from trimtab.reconcilers.app_chart.sources import sources_of
@@ -184,7 +185,7 @@ def test_user_values_by_convention(subject, expected):
 
 
 def meets(one, other):
-    return not set(rivals.lookups(one)).isdisjoint(rivals.filed_under(from_dict(to_dict(other), Neighbour)))
+    return not set(rivals.lookups(one)).isdisjoint(rivals.filed_under(from_dict(to_dict(other), Rival)))
 
 
 wishes = st.dictionaries(st.sampled_from("abc"), st.sampled_from(["", "x", "y", "z"]))
@@ -197,7 +198,7 @@ def test_apps_meet_in_the_index_exactly_when_they_disagree(ours, theirs, target)
     one, other = app("one", namespaceConfig=ours), app("other", namespace=target, namespaceConfig=theirs)
     disagree = target == "team" and any(theirs[part].get(k, v) != v for part in ours for k, v in ours[part].items())
     assert meets(one, other) == disagree
-    filed = rivals.filed_under(from_dict(to_dict(other), Neighbour))
+    filed = rivals.filed_under(from_dict(to_dict(other), Rival))
     differs = target == "team" and ours != theirs and any(ours.values()) and any(theirs.values())
     assert (not set(filed).isdisjoint(rivals.lookups_for_any_difference(one))) == differs
     assert (failure(rivals.check_rivals, one, [one, other]) is not None) == disagree
@@ -206,7 +207,7 @@ def test_apps_meet_in_the_index_exactly_when_they_disagree(ours, theirs, target)
 def test_an_app_with_many_keys_takes_little_of_the_index_and_is_still_found():
     crowded = app("crowded", namespaceConfig={"labels": {f"k{n}": "x" for n in range(1000)}})
     other = app("other", namespaceConfig={"labels": {"k999": "y"}})
-    assert len(rivals.filed_under(crowded)) + len(rivals.lookups(crowded)) == 21
+    assert len(rivals.filed_under(crowded)) + len(rivals.lookups(crowded)) == 23
     assert meets(crowded, other)
     assert meets(other, crowded)
     assert "App crowded gives the label k999" in failure(rivals.check_rivals, other, [crowded])
@@ -217,12 +218,17 @@ def test_index_values_are_short_whatever_the_app_holds():
     assert max(map(len, rivals.filed_under(long) + rivals.lookups(long))) < 50
 
 
-def test_the_search_among_many_rivals_reads_only_a_few():
-    apps, index = [app(f"a{n}", namespaceConfig={"labels": {"tier": str(n)}}) for n in range(600)], Counter()
-    for each in apps:
-        each.metadata.uid = each.metadata.name
-        index.update(rivals.filed_under(each))
-    assert max(next(index[value] for value in rivals.lookups(each) if index[value]) for each in apps) < 30
+def test_the_search_among_many_rivals_reads_only_a_few_whatever_their_uids():
+    """Each App that is read wakes its readers when it gets its finalizer, so a cold start costs that many more runs."""
+    apps = [app(f"a{n}", namespaceConfig={"labels": {"tier": str(n)}}) for n in range(200)]
+    lookups, read_on_average = [rivals.lookups(each) for each in apps], []
+    for cluster in range(30):
+        index = Counter()
+        for each in apps:
+            each.metadata.uid = f"{cluster}-{each.metadata.name}"
+            index.update(rivals.filed_under(each))
+        read_on_average.append(fmean(next(index[value] for value in values if index[value]) for values in lookups))
+    assert max(read_on_average) < 7
 
 
 @pytest.mark.parametrize(

@@ -158,6 +158,18 @@ async def test_a_change_to_one_app_runs_only_those_that_it_concerns(kube, site):
     assert "plain" not in site.reconciler.runs
 
 
+async def test_the_status_of_a_rival_wakes_no_other_app(kube, site):
+    await site.start()
+    await site.add_app("db", namespaceConfig={"labels": {"tier": "gold"}})
+    rival = await site.add_app("rival", namespaceConfig={"labels": {"tier": "tin"}})
+    await site.outcome("resource-not-found", "db")
+    await kube.settle()
+    site.reconciler.runs.clear()
+    await kube.client.patch(rival, {"status": {"appVersion": "7"}}, status=True)
+    await kube.settle()
+    assert set(site.reconciler.runs) == {"rival"}
+
+
 async def test_dependencies_outside_the_selector_count_and_are_not_written(kube, site):
     await site.start(app_selector="shard=a")
     db = await site.add_app("db")
