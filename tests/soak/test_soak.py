@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import logging
 import os
 import random
 import tracemalloc
@@ -117,9 +118,11 @@ def own_memory():
 def quiet_and_traced(monkeypatch):
     monkeypatch.setattr("trimtab.controller.observe.history.MAX_OBJECTS", 10)
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory(), processors=[lambda *_: ""])
+    logging.disable()  # pytest keeps every record, and through its traceback all that the failed run held
     tracemalloc.start()
     yield
     tracemalloc.stop()
+    logging.disable(logging.NOTSET)
     structlog.reset_defaults()
 
 
