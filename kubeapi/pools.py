@@ -1,9 +1,10 @@
 """The connections to one API server, in lanes that cannot hold up each other, and that can be thrown away."""
 
 import asyncio
+import contextlib
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, ContextVar
 from typing import Any
@@ -92,6 +93,7 @@ class Pool:
     def __init__(self, lane: str, resolver: _Resolver) -> None:
         self.lane = lane
         self.users = 0
+        self._bodies: set[aiohttp.StreamReader] = set()
         limit = 0 if lane in (STREAMS, SOCKETS) else MAX_CONNECTIONS
         self.session = aiohttp.ClientSession(
             connector=_Connector(limit=limit, resolver=resolver, socket_factory=_socket, force_close=lane == SOCKETS),
@@ -102,9 +104,27 @@ class Pool:
             timeout=aiohttp.ClientTimeout(),
         )
 
+    @contextlib.contextmanager
+    def reading(self, body: aiohttp.StreamReader) -> Iterator[None]:
+        """Fail the body if the pool closes. aiohttp would leave its reader waiting, as if the server were silent."""
+        if self.session.closed:
+            _abort(body)
+        self._bodies.add(body)
+        try:
+            yield
+        finally:
+            self._bodies.discard(body)
+
     async def close(self) -> None:
+        for body in self._bodies:
+            _abort(body)
         with anyio.CancelScope(shield=True):
             await self.session.close()
+
+
+def _abort(body: aiohttp.StreamReader) -> None:
+    if not body.is_eof():
+        body.set_exception(ConnectionAbortedError())
 
 
 class Pools:

@@ -88,12 +88,13 @@ class Transport:
                 stack.push_async_callback(_hang_up, opened)
                 return Response(socket=opened)
             await stack.enter_async_context(opened)
+            stack.enter_context(pool.reading(opened.content))
             return Response(stream=opened.content, status=opened.status, headers=opened.headers)
         async with _Loan(self, request, self.lane) as pool:
             response = await self._open(pool, request)
             assert isinstance(response, aiohttp.ClientResponse)
             try:
-                body = await _read(response, request.timeout, self.max_response_bytes)
+                body = await _read(pool, response, request.timeout, self.max_response_bytes)
             finally:
                 response.release()
         result = WriteResult(request.write, body) if request.write else None
@@ -112,7 +113,7 @@ class Transport:
             ):
                 return response
             async with response:
-                body = await _read(response, request.timeout, _MAX_REFUSAL_BYTES)
+                body = await _read(pool, response, request.timeout, _MAX_REFUSAL_BYTES)
             error = error_from_status(body, response.status, sent_secret=request.sends_secret)
             if response.status == 401 and may_reload:
                 may_reload = False
@@ -258,15 +259,16 @@ def _write_query(field_manager: str, force: bool, dry_run: bool) -> str:
     return query + "&force=true" * force + "&dryRun=All" * dry_run
 
 
-async def _read(response: aiohttp.ClientResponse, timeout: float, max_bytes: float) -> bytes:
+async def _read(pool: Pool, response: aiohttp.ClientResponse, timeout: float, max_bytes: float) -> bytes:
     """The body, for as long as it keeps flowing."""
     content, chunks, size = response.content, [], 0
     while not content.at_eof():
         if content.is_eof():
             chunk = content.read_nowait()
         else:
-            async with asyncio.timeout(timeout):
-                chunk = await content.readany()
+            with pool.reading(content):
+                async with asyncio.timeout(timeout):
+                    chunk = await content.readany()
         chunks.append(chunk)
         if (size := size + len(chunk)) > max_bytes:
             raise Unreachable(f"the server's answer has more than {max_bytes / 2**20:.0f} MiB, which is the limit")

@@ -74,6 +74,28 @@ async def test_a_reset_fails_requests_that_wait_for_a_connection_and_cancels_nob
     assert b'"Namespace"' in await transport.request("GET", PATH)
 
 
+async def test_a_reset_fails_an_open_stream_at_once(transport):
+    quiet = f"{PATH}/secrets?watch=true"
+    with pytest.raises(Unreachable, match="connection was lost"):
+        async with asyncio.timeout(20), transport.stream(quiet, accept="application/json", timeout=60) as stream:
+            await asyncio.gather(stream.readany(), transport.reset())
+
+
+async def test_a_reset_fails_a_request_whose_body_is_still_coming(fault_proxy, transport):
+    answered = asyncio.Event()
+
+    class Notice(Link):
+        def answered(self, request, code, headers):
+            answered.set()
+
+    transport.links.append(Notice())
+    request = asyncio.create_task(transport.request("GET", f"{PATH}/secrets?watch=true", timeout=20))
+    await answered.wait()
+    await transport.reset()
+    with pytest.raises(Unreachable, match="connection was lost"):
+        await request
+
+
 async def test_the_check_before_a_write_is_made_again_after_a_wait(fault_proxy, transport):
     class Check(Link):
         def leaving(self, request):

@@ -41,6 +41,18 @@ async def test_connections_that_silently_carry_nothing_are_replaced(fault_proxy,
     assert lists_begun(manager) == 1
 
 
+async def test_the_watches_that_a_replacement_aborts_resume_and_cause_no_other(fault_proxy, kube):
+    await kube.apply(config_map("source", value="old"), widget("a", source="source"))
+    await kube.start(copier(), kubeconfig=fault_proxy.kubeconfig, watch_timeout=6)
+    await kube.settle()
+    with capture_logs() as logs:
+        fault_proxy.freeze()
+        await kube.apply(config_map("source", value="new"), widget("b", source="source"))
+        for name in ("a", "b"):
+            await kube.wait_for(Widget, name, lambda obj: obj.status.value == "new")
+    assert sum("every connection is replaced" in warning for warning in warnings(logs)) == 1
+
+
 async def test_a_blocked_event_loop_is_not_taken_for_a_dead_connection(fault_proxy, kube, monkeypatch):
     def is_well_under_way(watch):
         return watch.status and 0.2 < time.monotonic() - watch.started < 0.8
