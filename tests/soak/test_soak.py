@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import json
 import logging
 import os
 import random
@@ -15,7 +16,7 @@ from tests.support.processes import metric
 from tests.support.widgets import Widget, config_map, widget
 from trimtab.controller import Reconciler, Requeue, Watch
 from trimtab.controller.manager import internals_of
-from trimtab.kubeapi import AlreadyExists, NotFound, ObjectMeta
+from trimtab.kubeapi import AlreadyExists, Conflict, NotFound, ObjectMeta, to_dict
 from trimtab.kubeapi.builtin.core_v1 import ConfigMap, Secret
 
 ROUNDS = int(os.environ.get("SOAK_ROUNDS", "2"))
@@ -44,6 +45,16 @@ class Soaked(Reconciler[Widget]):
             await ctx.delete(await ctx.api.get(Secret, obj.metadata.name))
 
 
+async def delete_widget(client, name):
+    """At a known version. Otherwise the server can delete it past a finalizer that is just being added."""
+    while True:
+        found = await client.get(Widget, name)
+        path = f"/apis/{to_dict(found)['apiVersion']}/namespaces/{found.metadata.namespace}/widgets/{name}"
+        options = {"preconditions": {"resourceVersion": found.metadata.resource_version}}
+        with contextlib.suppress(Conflict):
+            return await client.request("DELETE", path, json.dumps(options).encode())
+
+
 async def edit(client, chance, names):
     name, source, count = chance.choice(names), chance.choice(SOURCES), chance.randrange(1000)
     child = Secret(metadata=ObjectMeta(name=name))
@@ -51,7 +62,7 @@ async def edit(client, chance, names):
         lambda: client.create(widget(name, source=source)),
         lambda: client.create(widget(name, source=source)),
         lambda: client.patch(widget(name), {"spec": {"source": source, "count": count}}),
-        lambda: client.delete(widget(name)),
+        lambda: delete_widget(client, name),
         lambda: client.apply(config_map(source, value=str(count))),
         lambda: client.delete(config_map(source)),
         lambda: client.patch(child, {"stringData": {"value": "drift"}}),
