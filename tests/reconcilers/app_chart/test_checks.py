@@ -218,6 +218,14 @@ def test_index_values_are_short_whatever_the_app_holds():
     assert max(map(len, rivals.filed_under(long) + rivals.lookups(long))) < 50
 
 
+def test_the_search_among_many_rivals_reads_only_a_few():
+    apps, index = [app(f"a{n}", namespaceConfig={"labels": {"tier": str(n)}}) for n in range(600)], Counter()
+    for each in apps:
+        each.metadata.uid = each.metadata.name
+        index.update(rivals.filed_under(each))
+    assert max(next(index[value] for value in rivals.lookups(each) if index[value]) for each in apps) < 30
+
+
 def test_the_search_among_many_rivals_reads_only_a_few_whatever_their_uids():
     """Each App that is read wakes its readers when it gets its finalizer, so a cold start costs that many more runs."""
     apps = [app(f"a{n}", namespaceConfig={"labels": {"tier": str(n)}}) for n in range(200)]
