@@ -43,8 +43,7 @@ async def test_connections_that_silently_carry_nothing_are_replaced(fault_proxy,
 
 async def test_the_watches_that_a_replacement_aborts_resume_and_cause_no_other(fault_proxy, kube):
     await kube.apply(config_map("source", value="old"), widget("a", source="source"))
-    await kube.start(copier(), kubeconfig=fault_proxy.kubeconfig, watch_timeout=6)
-    await kube.settle()
+    await start(kube, fault_proxy, copier(), watch_timeout=6)
     with capture_logs() as logs:
         fault_proxy.freeze()
         await kube.apply(config_map("source", value="new"), widget("b", source="source"))
